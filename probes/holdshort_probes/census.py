@@ -1,0 +1,87 @@
+"""Complete listings of files, and their front matter."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from fnmatch import translate
+from pathlib import Path
+from typing import Any
+
+from holdshort_probes.files import Unreadable, read_bytes
+
+_OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\r?\n")
+_CLOSING = {
+    "---": re.compile(r"^(---|\.\.\.)[ \t]*\r?$", re.MULTILINE),
+    "+++": re.compile(r"^\+\+\+[ \t]*\r?$", re.MULTILINE),
+}
+
+
+def list_files(folder: str, pattern: str) -> list[str]:
+    """Relative paths, as a shell would match them. Unlike `glob`, a folder that cannot be listed is an error."""
+    parts = [part for part in pattern.split("/") if part not in ("", ".")]
+    try:
+        os.scandir(folder).close()
+        return sorted(set(_matches(folder, "", parts))) if parts else []
+    except OSError as error:
+        raise Unreadable(error.filename or folder, error.strerror or str(error)) from None
+
+
+def read_post(folder: str, name: str) -> str:
+    data = read_bytes(Path(folder, name))
+    if data is None:
+        raise Unreadable(name, "a link that leads nowhere")
+    return data.decode("utf-8-sig", "replace")
+
+
+def front_matter(text: str, name: str) -> dict[str, str]:
+    """Values as they were written; a list is joined with commas. Empty for a file that has none."""
+    opening = _OPENING.match(text)
+    if opening is None:
+        return {}
+    closing = _CLOSING[opening[1]].search(text, opening.end())
+    if closing is None:
+        raise Unreadable(name, "its front matter is never closed", malformed=True)
+    document = _parse(text[opening.end() : closing.start()], opening[1], name) or {}
+    if not isinstance(document, dict):
+        raise Unreadable(name, "its front matter is not a mapping", malformed=True)
+    values = {key: _text(value) for key, value in document.items()}
+    return {key: value for key, value in values.items() if value not in ("", "~", "null")}
+
+
+def _parse(block: str, fence: str, name: str) -> Any:
+    if fence == "---":
+        from holdshort_probes.yamlfile import parse_yaml
+
+        return parse_yaml(block, Path(name), typed=False)
+    try:
+        return tomllib.loads(block)
+    except ValueError as error:
+        raise Unreadable(name, f"not TOML: {error}", malformed=True) from None
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value).strip()
+
+
+def _matches(folder: str, prefix: str, parts: list[str]) -> Iterator[str]:
+    part, rest = parts[0], parts[1:]
+    if rest and not re.search(r"[*?\[]", part):
+        yield from _matches(f"{folder}/{part}", f"{prefix}{part}/", rest)
+        return
+    with os.scandir(folder) as listing:
+        entries = [entry for entry in listing if part.startswith(".") or not entry.name.startswith(".")]
+    if part == "**":
+        yield from _matches(folder, prefix, rest or ["*"])
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _matches(entry.path, f"{prefix}{entry.name}/", parts)
+        return
+    match = re.compile(translate(part)).match
+    for entry in filter(lambda entry: match(entry.name), entries):
+        if rest and entry.is_dir():
+            yield from _matches(entry.path, f"{prefix}{entry.name}/", rest)
+        elif not rest and not entry.is_dir():
+            yield prefix + entry.name

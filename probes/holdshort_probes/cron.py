@@ -1,0 +1,190 @@
+"""A profile's Hermes jobs, parsed directly: Hermes's own loader saves the repairs that it makes."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from holdshort_probes.files import Problem, Unreadable, dig, modified, number, read_bytes, read_json, scalar
+from holdshort_probes.times import epoch
+
+_RESTARTS_GATEWAY = re.compile(
+    r"^[^#\n]*(hermes\b.*\bgateway (restart|stop)|systemctl\b.*\b(restart|stop) hermes)", re.MULTILINE
+)
+_RUNS_PASS = re.compile(r"\bholdshort pass (\w[\w-]*)")
+
+
+@dataclass(frozen=True)
+class Schedule:
+    kind: str  # cron, interval or once
+    expr: str | None
+    minutes: int | None
+    run_at: float | None
+
+
+@dataclass(frozen=True)
+class Job:
+    profile: str
+    id: str
+    has_id: bool
+    name: str
+    prompt: str = field(repr=False)
+    schedule: Schedule | None
+    enabled: bool
+    state: str | None
+    next_run_at: float | None
+    last_run_at: float | None
+    last_status: str | None
+    last_error: str | None
+    delivery_error: str | None
+    failure_streak: int | None  # kept by releases after 0.19
+    late_by: int | None
+    workdir: str | None
+    workdir_exists: bool
+    script: str | None
+    script_fault: str | None
+    no_agent: bool
+    restarts_gateway: bool
+    passes: frozenset[str]  # those that its prompt or script runs
+    pins: dict[str, str | None]
+
+    @property
+    def key(self) -> str:
+        return f"{self.profile}/{self.id}"
+
+
+@dataclass(frozen=True)
+class JobStore:
+    profile: str
+    path: Path
+    jobs: tuple[Job, ...] = ()
+    problem: Problem | None = None
+    defects: tuple[str, ...] = ()
+    only_reader: int | None = None  # the one uid that the file's mode lets read it
+    ticked_at: float | None = None
+    tick_succeeded_at: float | None = None
+    before_update: tuple[Job, ...] = ()  # as in the newest snapshot that `hermes update` took
+    updated_at: float | None = None
+
+
+def read_jobs(profile: str, home: Path) -> JobStore:
+    path = home / "cron/jobs.json"
+    try:
+        jobs, defects = _parse(profile, home, path)
+    except Unreadable as error:
+        return JobStore(profile, path, problem=error.problem)
+    before_update: tuple[Job, ...] = ()
+    snapshot = None
+    with suppress(Unreadable, OSError):
+        if snapshot := max(home.glob("state-snapshots/*-pre-update"), default=None):
+            before_update, _ = _parse(profile, home, snapshot / "cron/jobs.json")
+    return JobStore(
+        profile,
+        path,
+        jobs,
+        defects=defects,
+        only_reader=_only_reader(path),
+        ticked_at=_stamp(home / "cron/ticker_heartbeat"),
+        tick_succeeded_at=_stamp(home / "cron/ticker_last_success"),
+        before_update=before_update,
+        updated_at=modified(snapshot) if snapshot else None,
+    )
+
+
+def newest_output(home: Path, job_id: str) -> Path | None:
+    with suppress(OSError, ValueError):
+        if "/" not in job_id and job_id != "..":
+            return max((home / "cron/output" / job_id).glob("*.md"), default=None)
+    return None
+
+
+def _parse(profile: str, home: Path, path: Path) -> tuple[tuple[Job, ...], tuple[str, ...]]:
+    document = read_json(path, missing=[])
+    records = document.get("jobs", []) if isinstance(document, dict) else document
+    if isinstance(records, dict):  # later releases also take a map by id
+        records = [{"id": key} | each if isinstance(each, dict) else each for key, each in records.items()]
+    if not isinstance(records, list):
+        raise Unreadable(path, "holds no list of jobs", malformed=True)
+    jobs: dict[str, Job] = {}
+    defects = []
+    for position, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            defects.append(f"entry {position} is not a job")
+            continue
+        job_id = scalar(record.get("id")) or scalar(record.get("job_id"))
+        if job_id in jobs:
+            defects.append(f"id {job_id} is used twice")
+        key = f"{job_id or ''}#{position}" if job_id is None or job_id in jobs else job_id
+        jobs[key] = _job(profile, home, key, job_id is not None, record)
+    return tuple(jobs.values()), tuple(defects)
+
+
+def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, Any]) -> Job:
+    def text(key: str) -> str | None:
+        return scalar(record.get(key))
+
+    prompt, script, workdir = text("prompt") or "", text("script"), text("workdir")
+    source, script_fault = _script(home, script) if script else ("", None)
+    return Job(
+        profile=profile,
+        id=job_id,
+        has_id=has_id,
+        name=text("name") or " ".join(prompt.split()[:6]) or script or job_id,
+        prompt=prompt,
+        schedule=_schedule(record.get("schedule")),
+        enabled=bool(record.get("enabled", True)),
+        state=text("state"),
+        next_run_at=epoch(record.get("next_run_at")),
+        last_run_at=epoch(record.get("last_run_at")),
+        last_status=text("last_status"),
+        last_error=text("last_error"),
+        delivery_error=text("last_delivery_error"),
+        failure_streak=number(record.get("failure_streak")),
+        late_by=number(dig(record, "last_dispatch", "lateness_seconds")),
+        workdir=workdir,
+        workdir_exists=bool(workdir and os.path.isdir(workdir)),
+        script=script,
+        script_fault=script_fault,
+        no_agent=bool(record.get("no_agent")),
+        restarts_gateway=bool(_RESTARTS_GATEWAY.search(source)),
+        passes=frozenset(_RUNS_PASS.findall(f"{prompt}\n{source}")),
+        pins={key: text(key) for key in ("profile", "model", "provider")},
+    )
+
+
+def _schedule(record: Any) -> Schedule | None:
+    kind, expr = scalar(dig(record, "kind")) or "", scalar(dig(record, "expr"))
+    minutes, run_at = number(dig(record, "minutes")), epoch(dig(record, "run_at"))
+    needed = {"cron": expr, "interval": minutes, "once": run_at}.get(kind)
+    return None if needed is None else Schedule(kind, expr, minutes, run_at)
+
+
+def _script(home: Path, name: str) -> tuple[str, str | None]:
+    """Its text, and why Hermes would not run it."""
+    try:
+        scripts = os.path.realpath(home / "scripts")
+        path = Path(os.path.realpath(os.path.join(scripts, os.path.expanduser(name))))
+        if not path.is_relative_to(scripts):
+            return "", "leads out of the scripts folder"
+        source = read_bytes(path, tail=2**18)
+    except Unreadable as error:
+        return "", f"cannot be read ({error.problem.cause})"
+    except ValueError:
+        return "", "is not a file name"
+    return ("", "is missing") if source is None else (source.decode(errors="replace"), None)
+
+
+def _only_reader(path: Path) -> int | None:
+    with suppress(OSError):
+        status = path.stat()
+        return None if status.st_mode & (stat.S_IRGRP | stat.S_IROTH) else status.st_uid
+    return None
+
+
+def _stamp(path: Path) -> float | None:
+    with suppress(Unreadable, ValueError, IndexError):
+        return float((read_bytes(path) or b"").split()[0])  # later releases add a pid
+    return None

@@ -1,0 +1,96 @@
+"""What a gateway wrote about itself. All of it outlives the process, so all of it is only a claim."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holdshort_probes.files import Problem, Unreadable, dig, modified, number, read_json, scalar
+from holdshort_probes.times import epoch
+
+RECORDS = ("gateway.pid", "gateway.lock", "gateway_state.json")
+HEARTBEAT = "state/gateway.heartbeat"
+
+
+@dataclass(frozen=True)
+class Record:
+    file: str
+    pid: int
+    start_ticks: int | None
+    program: str | None
+
+
+@dataclass(frozen=True)
+class Platform:
+    name: str
+    state: str | None
+    error: str | None
+    updated_at: float | None
+    writer_pid: int | None
+
+
+@dataclass(frozen=True)
+class Claims:
+    records: tuple[Record, ...]
+    state: str | None
+    state_pid: int | None
+    exit_reason: str | None
+    restart_requested: bool
+    platforms: tuple[Platform, ...]
+    served: tuple[str, ...]
+    code_sha: str | None
+    newer: bool  # written by a release after 0.19
+    parked: bool
+    heartbeat_pid: int | None
+    heartbeat_at: float | None
+    locked_at: float | None  # when it took its lock, which is after it read its settings
+    last_trace_at: float | None
+    problems: tuple[Problem, ...]
+
+
+def read_claims(home: Path) -> Claims:
+    documents, problems = {}, []
+    for file in (*RECORDS, HEARTBEAT):
+        try:
+            documents[file] = read_json(home / file)
+        except Unreadable as error:
+            problems.append(error.problem)
+    state, heartbeat = documents.get("gateway_state.json"), documents.get(HEARTBEAT)
+    platforms, served = dig(state, "platforms"), dig(state, "served_profiles")
+    traces = [at for file in ("gateway_state.json", HEARTBEAT) if (at := modified(home / file))]
+    return Claims(
+        records=tuple(record for file in RECORDS if (record := _record(file, documents.get(file)))),
+        state=scalar(dig(state, "gateway_state")),
+        state_pid=number(dig(state, "pid")),
+        exit_reason=scalar(dig(state, "exit_reason")),
+        restart_requested=bool(dig(state, "restart_requested")),
+        platforms=tuple(_platform(*item) for item in platforms.items())
+        if isinstance(platforms, dict)
+        else (),
+        served=tuple(map(str, served)) if isinstance(served, list) else (),
+        code_sha=scalar(dig(state, "code_sha")),
+        newer=any(dig(state, key) for key in ("hermes_home", "code_version", "code_sha")),
+        parked=os.path.lexists(home / "gateway.parked"),
+        heartbeat_pid=number(dig(heartbeat, "pid")),
+        heartbeat_at=epoch(dig(heartbeat, "updated_at")),
+        locked_at=modified(home / "gateway.lock"),
+        last_trace_at=max(traces, default=None),
+        problems=tuple(problems),
+    )
+
+
+def _record(file: str, document: Any) -> Record | None:
+    pid = number(dig(document, "pid") if isinstance(document, dict) else document)  # once a bare number
+    argv = dig(document, "argv")
+    program = scalar(argv[0]) if isinstance(argv, list) and argv else None
+    return Record(file, pid, number(dig(document, "start_time")), program) if pid else None
+
+
+def _platform(name: str, entry: Any) -> Platform:
+    return Platform(
+        name,
+        scalar(dig(entry, "state")),
+        scalar(dig(entry, "error_message")),
+        epoch(dig(entry, "updated_at")),
+        number(dig(entry, "writer_pid")),
+    )

@@ -1,0 +1,203 @@
+"""Each profile's gateway: the process that holds its lock, joined by pid to the kernel's listeners."""
+
+import hashlib
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import psutil
+
+from holdshort_probes.api import Api, Health, api_settings, read_health
+from holdshort_probes.files import Problem, dig, modified
+from holdshort_probes.gateway_files import Claims, Record, read_claims
+from holdshort_probes.hermes import checkout_above, head_then_and_now
+from holdshort_probes.kernel import Listener, Process, Sockets, describe, read_process, read_sockets
+from holdshort_probes.locks import lock_holders
+from holdshort_probes.profiles import Entry, Listing
+from holdshort_probes.runner import pool
+from holdshort_probes.settings import Settings, read_settings, truthy
+from holdshort_probes.units import Unit, read_units
+
+HEALTH_EVERY = 60
+BOT_TOKENS = ("TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
+
+
+@dataclass(frozen=True)
+class Gateway:
+    profile: str
+    home: Path
+    claims: Claims
+    processes: tuple[Process, ...]  # oldest first; more than one is a duplicate
+    impostor: Process | None  # what lives under the recorded pid, when it is not the gateway
+    api: Api
+    listeners: tuple[Listener, ...]
+    port_holder: Listener | None  # someone else's socket on the address that the settings name
+    port_holder_name: str | None
+    calling_out: bool
+    multiplexes: bool
+    changed_settings: tuple[str, ...]  # files saved since it read them
+    changed_code: str | None
+    units: tuple[Unit, ...]
+    settings_problems: tuple[Problem, ...]
+    token_digests: Mapping[str, bytes] = field(repr=False)
+    health: Health | None = None
+
+    @property
+    def process(self) -> Process | None:
+        return self.processes[0] if self.processes else None
+
+    @property
+    def api_listener(self) -> Listener | None:
+        return _on_port(self.listeners, self.api) if self.api.enabled else None
+
+
+@dataclass(frozen=True)
+class Gateways:
+    read_at: float
+    gateways: tuple[Gateway, ...]
+    problem: Problem | None = None
+
+    def of(self, profile: str) -> Gateway | None:
+        return next((gateway for gateway in self.gateways if gateway.profile == profile), None)
+
+    def multiplexer_of(self, profile: str) -> Gateway | None:
+        hosts = (each for each in self.gateways if each.multiplexes and each.profile != profile)
+        return next((host for host in hosts if profile in host.claims.served), None)
+
+
+def read_gateways(
+    listing: Listing, settings: Mapping[str, Settings], before: Gateways | None = None
+) -> Gateways:
+    """With `before`, a recent good answer from /health stands, with its time: each costs the gateway a log line."""
+    if not listing.entries:
+        return Gateways(time.time(), (), listing.problem)
+    try:
+        holders, sockets = lock_holders(), read_sockets()
+    except (OSError, psutil.Error) as error:
+        return Gateways(time.time(), (), Problem("the kernel's lock and socket tables", str(error)))
+    units = read_units(listing.root)
+
+    def read(entry: Entry) -> Gateway:
+        own_settings = settings.get(entry.name) or read_settings(entry.path)
+        own_units = tuple(unit for unit in units if unit.home == entry.real_path)
+        gateway = _gateway(
+            entry, own_settings, holders.get(_lock(entry), []), sockets, own_units, listing.root
+        )
+        return replace(gateway, health=_health(gateway, before.of(entry.name) if before else None))
+
+    # A folder that Hermes does not list can still be run by HERMES_HOME.
+    homes = [entry for entry in listing.folders if entry.registered or _lock(entry) in holders]
+    with pool(16) as threads:  # a frozen gateway costs its health deadline
+        gateways = tuple(threads.map(read, homes))
+    return Gateways(time.time(), gateways, listing.problem)
+
+
+def _health(gateway: Gateway, before: Gateway | None) -> Health | None:
+    if (listener := gateway.api_listener) is None:
+        return None
+    last = before.health if before and before.api_listener == listener else None
+    if last and not last.fault and time.time() - last.at < HEALTH_EVERY:
+        return last
+    return read_health(listener.host, listener.port)
+
+
+def _lock(entry: Entry) -> str:
+    return str(entry.real_path / "gateway.lock")
+
+
+def _gateway(
+    entry: Entry,
+    settings: Settings,
+    holders: list[int],
+    sockets: Sockets,
+    units: tuple[Unit, ...],
+    root: Path,
+) -> Gateway:
+    claims = read_claims(entry.path)
+    processes = _processes(holders, claims)
+    process = processes[0] if processes else None
+    pids = {each.pid for each in processes}
+    api = api_settings(settings, process.env if process else {}, newer=claims.newer)
+    listeners = tuple(listener for listener in sockets.listeners if listener.pid in pids)
+    holder = None
+    if not _on_port(listeners, api):
+        holder = next((each for each in sockets.listeners if each.blocks(api.host, api.port)), None)
+    if holder and process and api.enabled:
+        with suppress(psutil.Error):  # the "holder" may be its own forked child
+            listeners = read_sockets(process.pid).listeners
+            holder = None if _on_port(listeners, api) else holder
+    read_at = max(process.started_at + 1, claims.locked_at or 0) if process else float("inf")
+    return Gateway(
+        profile=entry.name,
+        home=entry.path,
+        claims=claims,
+        processes=processes,
+        impostor=read_process(claims.records[0].pid) if claims.records and not process else None,
+        api=api,
+        listeners=listeners,
+        port_holder=holder,
+        port_holder_name=describe(holder.pid) if holder else None,
+        calling_out=not pids.isdisjoint(sockets.calling_out),
+        multiplexes=bool(
+            process and claims.state_pid == process.pid and _multiplexes(claims, settings, process)
+        ),
+        changed_settings=tuple(
+            name for name, at in settings.changed_at.items() if read_at < at <= time.time()
+        ),
+        changed_code=_changed_code(claims, process, root) if process else None,
+        units=units,
+        settings_problems=settings.problems,
+        token_digests={
+            name: hashlib.sha256(token.encode()).digest()
+            for name in BOT_TOKENS
+            if (token := settings.env.get(name, "").strip())
+        },
+    )
+
+
+def _on_port(listeners: tuple[Listener, ...], api: Api) -> Listener | None:
+    return next((listener for listener in listeners if listener.port == api.port), None)
+
+
+def _processes(holders: list[int], claims: Claims) -> tuple[Process, ...]:
+    """Never by command line, which often names no profile or the wrong one."""
+    found = {pid: process for pid in holders if (process := read_process(pid))}
+    for record in claims.records:  # the lock of another account's process cannot be traced to its path
+        if record.pid not in found and (process := read_process(record.pid)) and _names(record, process):
+            found[record.pid] = process
+    return tuple(sorted(found.values(), key=lambda process: process.start_ticks))
+
+
+def _names(record: Record, process: Process) -> bool:
+    if process.zombie:
+        return False
+    return (
+        process.name == "hermes" if record.start_ticks is None else record.start_ticks == process.start_ticks
+    )
+
+
+def _multiplexes(claims: Claims, settings: Settings, process: Process) -> bool:
+    """On 0.19 `served_profiles` survives a restart with multiplexing off, so the flag must agree."""
+    flags = (
+        {**process.env, **settings.env}.get("GATEWAY_MULTIPLEX_PROFILES"),
+        settings.config.get("multiplex_profiles"),
+        dig(settings.config, "gateway", "multiplex_profiles"),
+    )
+    return claims.newer or truthy(next((flag for flag in flags if flag is not None), False))
+
+
+def _changed_code(claims: Claims, process: Process, root: Path) -> str | None:
+    program = next(
+        (each.program for each in claims.records if each.pid == process.pid and each.program), None
+    )
+    code_sha = claims.code_sha if claims.state_pid == process.pid else None
+    checkout = checkout_above(program or "") or (code_sha and checkout_above(f"{root}/hermes-agent/hermes"))
+    if checkout and (heads := head_then_and_now(checkout, process.started_at + 1)):
+        running, on_disk = code_sha or heads[0], heads[1]
+        return (
+            None if on_disk.startswith(running) else f"runs {running[:9]}, the checkout is at {on_disk[:9]}"
+        )
+    installed_at = modified(Path(program)) if program and program.startswith("/") else None
+    return "Hermes was reinstalled since it started" if (installed_at or 0) > process.started_at + 1 else None

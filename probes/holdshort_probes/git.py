@@ -1,0 +1,90 @@
+"""Running git so that it never prompts, takes no optional lock and runs none of a clone's hooks."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from holdshort_probes.runner import Result, run
+
+# Set by git for its hooks and helpers; they would point our calls at the caller's repository.
+_REPOSITORY_VARIABLES = re.compile(
+    r"GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES"
+    r"|GRAFT_FILE|SHALLOW_FILE|QUARANTINE_PATH|CONFIG|TRACE\w*)"
+)
+_WAYS_TO_PROMPT = {"SSH_ASKPASS", "DISPLAY", "WAYLAND_DISPLAY", "VSCODE_GIT_IPC_HANDLE"}
+_QUIET = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "LC_ALL": "C",
+}
+_HANDS_OFF = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
+_KNOWN_CAUSES = re.compile(
+    r"connection (refused|timed out|reset)|no route to host|network is unreachable|could not resolve host\w*"
+    r"|couldn't connect to server|host key verification failed|permission denied( \(.*?\))?"
+    r"|authentication failed|could not read (username|password)|repository not found"
+    r"|does not appear to be a git repository",
+    re.IGNORECASE,
+)
+
+
+class GitError(Exception):
+    """Git failed; the message is git's own."""
+
+
+def git_environment(base: Mapping[str, str] | None = None) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in (os.environ if base is None else base).items()
+        if name not in _WAYS_TO_PROMPT and not _REPOSITORY_VARIABLES.fullmatch(name)
+    } | _QUIET
+
+
+def git(path: str, *args: str, env: Mapping[str, str] | None = None, **options: Any) -> Result:
+    return run(["git", "-C", path, *_HANDS_OFF, *args], env=git_environment(env), **options)
+
+
+def git_output(path: str, *args: str, **options: Any) -> str:
+    result = git(path, *args, **options)
+    if not result.ok:
+        raise GitError(result.complaint)
+    return result.out.removesuffix("\n")
+
+
+def toplevel(path: str) -> str | None:
+    """The work tree that holds `path`; None outside any. Raises if git could not tell."""
+    try:
+        return git_output(path, "rev-parse", "--show-toplevel")
+    except GitError as error:
+        if "not a git repository (or any" in str(error):
+            return None
+        raise
+
+
+def commit_ids(path: str, *revisions: str, **options: Any) -> list[str]:
+    """Newest first. `^id` leaves out what that commit reaches; one that is not in the repository is skipped."""
+    flags = ("--topo-order", "--missing=allow-any", "--ignore-missing", "--stdin")
+    return git_output(
+        path, "rev-list", *flags, stdin="".join(f"{each}\n" for each in revisions), **options
+    ).split()
+
+
+def settings(path: str) -> list[tuple[str, str, str]]:
+    """Scope, key and value of every setting in effect, in the order that git applies them."""
+    fields = git_output(path, "config", "--list", "--show-scope", "-z").split("\0")
+    entries = (entry.partition("\n") for entry in fields[1::2])
+    return [
+        (scope, key, value if has_value else "true")
+        for scope, (key, has_value, value) in zip(fields[::2], entries, strict=False)
+    ]
+
+
+def short_reason(complaint: str) -> str:
+    """The few words of a git error that say why."""
+    if known := _KNOWN_CAUSES.search(complaint):
+        return known[0][0].lower() + known[0][1:]
+    lines = [line for line in complaint.splitlines() if not line.lower().startswith(("warning:", "hint:"))]
+    return re.sub(r"^(fatal|error): ", "", (lines or [complaint])[0])

@@ -1,0 +1,105 @@
+"""What the kernel says: processes and the sockets that they own."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: str
+    uid: int
+    started_at: float
+    start_ticks: int  # since boot: unlike the time, a clock correction does not move it
+    state: str
+    unit: str | None  # the systemd service that it runs in
+    env: dict[str, str] = field(repr=False)
+
+    @property
+    def zombie(self) -> bool:
+        return self.state == psutil.STATUS_ZOMBIE
+
+    @property
+    def frozen(self) -> bool:
+        return self.state in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
+
+
+@dataclass(frozen=True)
+class Listener:
+    host: str
+    port: int
+    pid: int | None  # None: another account's, so the owner is unknown and the port is not free
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+    def blocks(self, host: str, port: int) -> bool:
+        everywhere = ("0.0.0.0", "::")
+        host = "127.0.0.1" if host == "localhost" else host
+        return port == self.port and (host == self.host or host in everywhere or self.host in everywhere)
+
+
+@dataclass(frozen=True)
+class Sockets:
+    listeners: tuple[Listener, ...]
+    calling_out: frozenset[int]  # pids with an established connection that they opened
+
+
+def read_process(pid: int) -> Process | None:
+    try:
+        process = psutil.Process(pid)
+        # The name in brackets may itself hold spaces and brackets.
+        ticks = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
+        about = process.as_dict(["name", "uids", "create_time", "status", "environ"])
+    except (psutil.Error, OSError, ValueError, OverflowError):
+        return None
+    uid, env = about["uids"].effective, about["environ"] or {}
+    return Process(pid, about["name"], uid, about["create_time"], ticks, about["status"], _unit(pid), env)
+
+
+def read_sockets(pid: int | None = None) -> Sockets:
+    """TCP sockets of the host, or of one process. Host-wide, a shared socket has only one of its owners."""
+    table = psutil.net_connections("tcp") if pid is None else psutil.Process(pid).net_connections("tcp")
+    listeners, established = set(), []
+    for row in table:
+        owner = getattr(row, "pid", pid)
+        if row.laddr and row.status == psutil.CONN_LISTEN:
+            listeners.add(Listener(row.laddr.ip, row.laddr.port, owner))
+        elif row.laddr and owner and row.status == psutil.CONN_ESTABLISHED:
+            established.append((owner, row.laddr.port))
+    served = {listener.port for listener in listeners}
+    calling_out = frozenset(owner for owner, port in established if port not in served)
+    return Sockets(tuple(sorted(listeners, key=str)), calling_out)
+
+
+def describe(pid: int | None) -> str:
+    with suppress(psutil.Error):
+        if pid:
+            return f"pid {pid} ({psutil.Process(pid).name()})"
+    return "a process that this account cannot inspect"
+
+
+def command_line(pid: int) -> str:
+    with suppress(psutil.Error):
+        return " ".join(psutil.Process(pid).cmdline())
+    return ""
+
+
+def lineage() -> list[Process]:
+    """This process, then its ancestors."""
+    ourselves = psutil.Process()
+    return [process for each in (ourselves, *ourselves.parents()) if (process := read_process(each.pid))]
+
+
+def any_process_named(*names: str) -> bool:
+    return any(process.info["name"] in names for process in psutil.process_iter(["name"]))
+
+
+def _unit(pid: int) -> str | None:
+    with suppress(OSError):
+        name = Path(f"/proc/{pid}/cgroup").read_text().strip().rpartition("/")[2]
+        return name if name.endswith(".service") else None
+    return None

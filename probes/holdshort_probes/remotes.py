@@ -1,0 +1,125 @@
+"""What a clone's remote has now, asked so that an agent working in the clone never notices."""
+
+import fcntl
+import hashlib
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from holdshort_probes.clones import Clone, NoClone, Upstream
+from holdshort_probes.files import read_bytes
+from holdshort_probes.git import GitError, git, git_output
+from holdshort_probes.runner import current_scope
+
+# An ordinary fetch moves tracking refs and FETCH_HEAD, which breaks an agent's pulls and defeats its
+# --force-with-lease. The empty refmap is what keeps git from moving the tracking ref as well.
+_PRIVATE_FETCH = (
+    *("-c", "fetch.writeCommitGraph=false", "-c", "core.logAllRefUpdates=false"),
+    *("fetch", "--quiet", "--refmap=", "--no-write-fetch-head", "--no-tags", "--no-prune"),
+    *("--no-auto-maintenance", "--no-recurse-submodules"),
+)
+_REFUSED_LOGIN = re.compile(
+    r"permission denied \(|permission denied, please|authentication fail|could not read (username|password)"
+    r"|host key verification failed|returned error: 40[13]|access denied",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    at: float
+    fetched: bool  # False: only listed, so the tip's objects may not be in the clone
+    tip: str | None = None  # None without an error: the remote has no such branch
+    error: str | None = None
+
+    @property
+    def login_refused(self) -> bool:
+        return bool(self.error and _REFUSED_LOGIN.search(self.error))
+
+
+@dataclass(frozen=True)
+class Distance:
+    ahead: int
+    behind: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A clone, its remote's answer once there is one, and the distance where it can be counted."""
+
+    clone: Clone | NoClone
+    answer: Answer | None = None
+    distance: Distance | None = None
+    outgoing: tuple[str, ...] = ()
+
+
+def ask(clone: Clone, upstream: Upstream, *, deadline: float, list_only: bool = False) -> Answer:
+    """A shallow clone is only ever listed: a fetch there can pull the whole history."""
+    fetch = not (list_only or clone.shallow)
+    try:
+        tip = (_fetch if fetch else _list)(clone.path, upstream, deadline)
+        return Answer(time.time(), fetch, tip)
+    except (GitError, OSError) as error:
+        return Answer(time.time(), fetch, error=str(error))
+
+
+def compare(clone: Clone, answer: Answer) -> Reading:
+    if not (clone.head and answer.tip):
+        return Reading(clone, answer)
+    if clone.head == answer.tip:
+        return Reading(clone, answer, Distance(0, 0))
+    # --missing keeps a partial clone from fetching a tip that we only listed.
+    result = git(
+        clone.path, "rev-list", "--missing=allow-any", "--left-right", f"{clone.head}...{answer.tip}"
+    )
+    commits = result.out.split()
+    cut_off = (read_bytes(Path(clone.common_dir, "shallow")) or b"").decode().split()
+    if not result.ok or not {commit[1:] for commit in commits}.isdisjoint(cut_off):
+        return Reading(clone, answer)  # history is missing, so any count would be invented
+    outgoing = tuple(commit[1:] for commit in commits if commit[0] == "<")
+    return Reading(clone, answer, Distance(len(outgoing), len(commits) - len(outgoing)), outgoing)
+
+
+def _fetch(path: str, upstream: Upstream, deadline: float) -> str | None:
+    # Flat names, so that a branch `a` and a later `a/b` cannot collide.
+    private = "refs/holdshort/" + hashlib.sha256(os.fsencode(upstream.name)).hexdigest()[:16]
+    with _our_turn(upstream.common_dir, 2 * deadline):
+        result = git(
+            path, *_PRIVATE_FETCH, "--", upstream.remote, f"+{upstream.ref}:{private}", deadline=deadline
+        )
+        if result.ok:
+            return git_output(path, "rev-parse", "--verify", private)
+    if "couldn't find remote ref" in result.err:
+        return None
+    raise GitError(result.complaint)
+
+
+def _list(path: str, upstream: Upstream, deadline: float) -> str | None:
+    listing = git_output(path, "ls-remote", "--", upstream.remote, upstream.ref, deadline=deadline)
+    # The pattern also matches as a suffix of other names.
+    return next(
+        (line.split()[0] for line in listing.splitlines() if line.endswith(f"\t{upstream.ref}")), None
+    )
+
+
+@contextmanager
+def _our_turn(common_dir: str, patience: float) -> Iterator[None]:
+    """Two fetches into one ref fail each other. Git never flocks its folder, so only we meet this lock."""
+    folder = os.open(common_dir, os.O_RDONLY)
+    give_up = time.monotonic() + patience
+    try:
+        while True:
+            try:
+                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > give_up or current_scope().cancelled:
+                    raise GitError("another Holdshort fetch of this clone did not finish") from None
+                time.sleep(0.01)
+        yield
+    finally:
+        os.close(folder)

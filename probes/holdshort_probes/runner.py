@@ -1,0 +1,182 @@
+"""The one way to run a program: no terminal, a deadline, and its whole process group ends with it."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import IO
+
+DEADLINE = 30.0
+GRACE = 0.5  # between SIGTERM, on which git removes its lock files, and SIGKILL
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int | None  # None: it never started or was stopped, and `err` says which
+    out: str
+    err: str
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    @property
+    def complaint(self) -> str:
+        return self.err.strip() or f"exited {self.code}"
+
+
+class Scope:
+    """Programs that are cancelled together, such as those of one console."""
+
+    def __init__(self, parent: "Scope | None" = None) -> None:
+        self.cancelled = False
+        self.running: set[subprocess.Popen[bytes]] = set()
+        self._children: list[Scope] = []
+        if parent:
+            parent._children.append(self)
+
+    def enter(self) -> None:
+        """Make this the scope of the calling thread."""
+        _scope.set(self)
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        _stop(*self.running.copy())
+        for child in self._children:
+            child.cancel()
+
+
+PROCESS = Scope()
+_scope = ContextVar("scope", default=PROCESS)
+
+
+def current_scope() -> Scope:
+    return _scope.get()
+
+
+def pool(workers: int) -> ThreadPoolExecutor:
+    """Threads whose programs are cancelled with the caller's."""
+    return ThreadPoolExecutor(workers, initializer=current_scope().enter)
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    cwd: str | None = None,
+    env: Mapping[str, str] | None = None,
+    deadline: float = DEADLINE,
+    stdin: str | IO[bytes] = "",
+    stdout: IO[bytes] | None = None,
+    stderr: IO[bytes] | None = None,
+    keep_fds: Sequence[int] = (),
+) -> Result:
+    scope = current_scope()
+    if scope.cancelled:
+        return Result(None, "", "cancelled")
+    # Files, not pipes: a daemon that the program leaves behind would hold a pipe open.
+    with TemporaryFile() as fed, TemporaryFile() as out, TemporaryFile() as err:
+        if isinstance(stdin, str):
+            fed.write(os.fsencode(stdin))
+            stdin = fed
+        stdin.seek(0)
+        try:
+            process = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout or out,
+                stderr=stderr or err,
+                pass_fds=keep_fds,
+                start_new_session=True,  # without a terminal, nothing can prompt
+            )
+        except OSError as error:
+            return Result(None, "", f"{error.filename or argv[0]}: {error.strerror}")
+        if stopped := _wait(process, deadline, scope):
+            return Result(None, _text(out), stopped)
+        return Result(process.returncode, _text(out), _text(err))
+
+
+def run_attached(argv: Sequence[str], *, cwd: str, env: Mapping[str, str] | None = None) -> int:
+    """Run a user's command on our terminal for as long as it takes; return its status as a shell would."""
+    process = subprocess.Popen(argv, cwd=cwd, env=env)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends it to the command too
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: process.send_signal(received))
+    code = process.wait()
+    return code if code >= 0 else 128 - code
+
+
+def detach(
+    argv: Sequence[str],
+    *,
+    log: IO[bytes],
+    env: Mapping[str, str],
+    cwd: str = "/",
+    keep_fds: Sequence[int] = (),
+) -> subprocess.Popen[bytes]:
+    """Start a program that neither a hang-up nor a cancelled scope ends."""
+    process = subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        pass_fds=keep_fds,
+        start_new_session=True,
+    )
+    threading.Thread(target=process.wait, daemon=True).start()  # reap it, if we outlive it
+    return process
+
+
+def _wait(process: subprocess.Popen[bytes], deadline: float, scope: Scope) -> str | None:
+    """Wait for the process; if it had to be stopped, say why."""
+    late = threading.Event()
+
+    def expire() -> None:
+        late.set()
+        _stop(process)
+
+    scope.running.add(process)
+    # A timer, because Popen.wait(timeout) polls and would add up to 50 ms to every call.
+    timer = threading.Timer(0 if scope.cancelled else deadline, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        process.wait()
+    except BaseException:
+        _stop(process)
+        raise
+    finally:
+        timer.cancel()
+        scope.running.discard(process)
+    stopped = "cancelled" if scope.cancelled else f"timed out after {deadline:g} s" if late.is_set() else None
+    if stopped:
+        _signal(process, signal.SIGKILL)  # its children may have outlasted it
+    return stopped
+
+
+def _stop(*processes: subprocess.Popen[bytes]) -> None:
+    for process in processes:
+        _signal(process, signal.SIGTERM)
+    for process in processes:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(GRACE)
+        _signal(process, signal.SIGKILL)
+
+
+def _signal(process: subprocess.Popen[bytes], number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return os.fsdecode(file.read())

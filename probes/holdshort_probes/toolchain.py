@@ -1,0 +1,68 @@
+"""What this host can execute."""
+
+import os
+import pwd
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from holdshort_probes.runner import pool, run
+
+DEADLINE = 10.0
+
+_VERSION_ARGUMENTS = {
+    "go": "version",
+    "java": "-version",
+    "javac": "-version",
+    "ssh": "-V",
+    "tmux": "-V",
+    "hugo": "version",
+}
+# Asking these changes things: Hermes fetches its own checkout and writes a cache.
+_NOT_ASKED = {"hermes"}
+_CANNOT_EXECUTE = (None, 126, 127)  # also what a version manager's shim says of a tool that is not installed
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    path: str | None  # None: absent, or there in name only
+    version: str | None
+    fault: str | None = None
+
+
+def read_tool(
+    name: str, env: Mapping[str, str], *, cwd: str | None = None, deadline: float = DEADLINE
+) -> Tool:
+    path = shutil.which(os.path.join(cwd or "", name) if "/" in name else name, path=env.get("PATH"))
+    program = os.path.basename(name)
+    if path is None or program in _NOT_ASKED:
+        return Tool(name, path, None, None if path else "not on PATH")
+    result = run([path, _VERSION_ARGUMENTS.get(program, "--version")], cwd=cwd, env=env, deadline=deadline)
+    if result.code in _CANNOT_EXECUTE:
+        return Tool(name, None, None, f"{path} does not run: {result.complaint.splitlines()[0]}")
+    lines = (result.out.strip() or result.err.strip()).splitlines() if result.ok else []
+    line = next((line for line in lines if version_number(line) and not line.startswith("Picked up")), None)
+    return Tool(name, path, line and line.replace('"', "").strip())
+
+
+def read_tools(names: Iterable[str], env: Mapping[str, str], *, cwd: str | None = None) -> list[Tool]:
+    with pool(16) as threads:
+        return list(threads.map(lambda name: read_tool(name, env, cwd=cwd), names))
+
+
+def version_number(line: str | None) -> tuple[int, ...]:
+    found = re.search(r"\d+(?:\.\d+)+", line or "") or re.search(r"(?<![A-Za-uw-z\d])\d+", line or "")
+    return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def host_line() -> str:
+    return run(["uname", "-a"]).out.strip().replace('"', "")
+
+
+def user_name() -> str:
+    with suppress(KeyError):
+        return pwd.getpwuid(os.geteuid()).pw_name
+    return str(os.geteuid())

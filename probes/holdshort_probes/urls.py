@@ -1,0 +1,38 @@
+"""Git remote addresses: where one leads, however it is spelled."""
+
+import os
+import re
+
+_URL = re.compile(r"(?P<scheme>[a-z][\w+.-]*)://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>.*)", re.I | re.S)
+_SCP = re.compile(r"(?:[^/:@]*@)?(?P<host>\[[^\]]*\]|[^/:]+):(?P<path>.*)", re.S)
+_USUAL_PORTS = re.compile(r":(22|80|443|9418)?$")
+
+
+def server(url: str) -> str:
+    """The host that serves it; empty for a local path."""
+    match = _URL.fullmatch(url) or _SCP.fullmatch(url)
+    if match is None or url.startswith("file://"):
+        return ""
+    return _USUAL_PORTS.sub("", match["host"].lower())
+
+
+def absolute(url: str, clone: str) -> str:
+    """A local path as git would find it from inside the clone; any other address unchanged."""
+    if server(url) or url.startswith("file://"):
+        return url
+    return os.path.realpath(os.path.join(clone, os.path.expanduser(url)))
+
+
+def identity(url: str, clone: str) -> str:
+    """Equal for two addresses of one repository: ssh or https, with or without a login or `.git`."""
+    match = _URL.fullmatch(url) or _SCP.fullmatch(url)
+    path = match["path"] if match else url
+    # Forges ignore case in the path; a file system does not.
+    place = f"{server(url)}/{path.strip('/').lower()}" if server(url) else absolute(path, clone)
+    return place.removesuffix(".git").rstrip("/")
+
+
+def without_login(url: str) -> str:
+    """Over HTTP the user name is often the token itself, so it goes too; ssh needs its user."""
+    url = re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.I)
+    return re.sub(r"^(\w+://[^/:@]*):[^/]*@", r"\1@", url)

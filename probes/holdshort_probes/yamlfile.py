@@ -1,0 +1,46 @@
+"""YAML through the C loader, with limits on what a document may expand to."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from holdshort_probes.files import Unreadable
+
+MAX_NODES = 200_000
+MAX_DEPTH = 200
+
+
+def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
+    """With `typed` off, every scalar stays the text that was written."""
+    try:
+        if len(text) > 2000 or "*" in text:  # a short text without aliases cannot do harm
+            _refuse_bombs(text, path)
+        return yaml.load(text, yaml.CSafeLoader if typed else yaml.CBaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise Unreadable(path, f"not YAML: {error.problem}{line}", malformed=True) from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise Unreadable(path, f"not YAML: {str(error).splitlines()[0]}", malformed=True) from None
+
+
+def _refuse_bombs(text: str, path: Path) -> None:
+    """Count nodes with aliases expanded, from events: the loader itself recurses in C."""
+    total = 0
+    sizes: dict[str | None, int] = {}
+    open_nodes: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, yaml.CSafeLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            total += 1
+        elif isinstance(event, yaml.AliasEvent):
+            total += sizes.get(event.anchor, 1)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, total))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_nodes.pop()
+            sizes[anchor] = total - before
+        if total > MAX_NODES:
+            raise Unreadable(path, f"expands to more than {MAX_NODES:,} YAML nodes")
+        if len(open_nodes) > MAX_DEPTH:
+            raise Unreadable(path, f"nested more than {MAX_DEPTH} levels deep")
