@@ -1,0 +1,1 @@
+"""The user's config, and where it and our state live."""

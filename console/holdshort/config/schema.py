@@ -1,0 +1,153 @@
+"""Every key of `config.toml`. Anything else in the file is an error."""
+
+import re
+from itertools import pairwise
+from string import Formatter
+from typing import Any
+
+from msgspec import Struct, field
+
+from holdshort.text import seconds
+
+FACT_KINDS = (
+    *("toplevel", "branch", "remote", "author", "profile", "fetch", "tip", "clean_tree", "no_operation"),
+    *("writer", "absent", "no_post", "port", "branch_free", "tag_free", "present", "tool", "credential"),
+    *("disk", "http", "toolchain", "command", "census"),
+)
+TOOL = re.compile(r"(?P<name>[^\s<>=]+) *(?:(?P<comparison>>=|<=|==|<|>) *(?P<version>\d+(?:\.\d+)*))?")
+DISK = re.compile(r"(\d+(?:\.\d+)?) ?([KMGT])B", re.IGNORECASE)
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Clones(Table, frozen=True):
+    search: tuple[str, ...] = ("~",)
+    canonical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    fetch_every: str = "5m"
+    timeout: str = "20s"
+
+    def __post_init__(self) -> None:
+        _durations(fetch_every=self.fetch_every, timeout=self.timeout)
+
+
+class Gateways(Table, frozen=True):
+    no_api: tuple[str, ...] = ()
+
+
+class Pass(Table, frozen=True):
+    clone: str
+    branch: str | None = None
+    remote: str | None = None
+    author: str | None = None
+    profile: str | None = None
+    params: dict[str, str] = {}
+    fast_forward: bool = False
+    absent: tuple[str, ...] = ()
+    posts: str | None = None
+    no_post: dict[str, Any] = {}  # TOML has dates and numbers of its own
+    ports_free: tuple[int, ...] = ()
+    branches_free: tuple[str, ...] = ()
+    tags_free: tuple[str, ...] = ()
+    present: tuple[str, ...] = ()
+    tools: tuple[str, ...] = ()
+    credentials: tuple[str, ...] = ()
+    disk_free: str | None = None
+    http: tuple[str, ...] = ()
+    toolchain: str | None = None
+    commands: dict[str, tuple[str, ...]] = {}
+    census: str | None = None
+    census_total: int | None = None
+    optional: tuple[str, ...] = ()
+    silent: tuple[str, ...] = ()
+    timeout: str = "30s"
+
+    def __post_init__(self) -> None:
+        _durations(timeout=self.timeout)
+        for name, pattern in self.params.items():
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"params.{name} is not a regular expression: {error}") from None
+        templates = (*self.absent, *self.present, *self.branches_free, *self.tags_free, *self.http)
+        for template in (*templates, *map(str, self.no_post.values()), self.census or "", self.posts or ""):
+            for _, used, _, _ in Formatter().parse(template):
+                _require(
+                    used in (None, "today", *self.params),
+                    f"{template!r} uses {{{used}}}, which is not in params",
+                )
+        for name in (*self.optional, *self.silent):
+            _require(name.partition(":")[0] in FACT_KINDS, f"optional or silent names no fact: {name!r}")
+        for tool in self.tools:
+            _require(TOOL.fullmatch(tool), f"tools: {tool!r} is not a name such as node or node>=20")
+        for url in self.http:
+            _require(url.startswith(("http://", "https://")), f"http: {url!r} is not an http or https URL")
+        _require(all(0 < port < 65536 for port in self.ports_free), "ports_free: ports run from 1 to 65535")
+        for name, argv in self.commands.items():
+            _require(argv, f"commands.{name} is empty")
+            scripts = [word for flag, word in pairwise(argv) if re.fullmatch(r"-\w*c", flag)]
+            in_shell = any(re.fullmatch(r"(.*/)?(ba|da|z|k|fi)?sh", word) for word in argv)
+            spliced = in_shell and any(
+                f"{{{param}}}" in script for param in self.params for script in scripts
+            )
+            _require(not spliced, f'commands.{name} puts a param in shell code; pass it as an argument, "$1"')
+        _require(DISK.fullmatch(self.disk_free or "1GB"), "disk_free is not a size such as 500MB or 2GB")
+        _require(not self.no_post or self.posts or self.census, "no_post needs posts or census to say where")
+        _require(self.census_total is None or self.census, "census_total needs census")
+
+
+class Verify(Table, frozen=True):
+    url: str | None = None
+    contains: str | None = None
+    command: tuple[str, ...] = ()
+    within: str = "0s"
+
+    def __post_init__(self) -> None:
+        _durations(within=self.within)
+        _require(bool(self.url) != bool(self.command), "verify takes either url or command")
+
+
+class Push(Table, frozen=True):
+    check: tuple[str, ...] = ()
+    verify: Verify | None = None
+
+
+class Queue(Table, frozen=True):
+    timeout: str = "30m"
+    expire_commands: str = "72h"
+    keep_objects: str = "30d"
+
+    def __post_init__(self) -> None:
+        _durations(timeout=self.timeout, expire_commands=self.expire_commands, keep_objects=self.keep_objects)
+
+
+class Toolchain(Table, frozen=True):
+    tools: tuple[str, ...] = (
+        *("git", "node", "npm", "python3", "pip3", "go", "rustc", "cargo", "java", "mvn", "docker", "make"),
+        *("gcc", "clang", "pytest"),
+    )
+    manifest: str | None = None
+
+
+class File(Table, frozen=True):
+    clones: Clones = field(default_factory=Clones)
+    gateways: Gateways = field(default_factory=Gateways)
+    passes: dict[str, Pass] = field(default_factory=dict, name="pass")
+    push: dict[str, Push] = {}
+    queue: Queue = field(default_factory=Queue)
+    toolchain: Toolchain = field(default_factory=Toolchain)
+
+
+def _require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise ValueError(complaint)
+
+
+def _durations(**values: str) -> None:
+    for key, value in values.items():
+        try:
+            seconds(value)
+        except ValueError as error:
+            raise ValueError(f"{key}: {error}") from None

@@ -1,0 +1,1 @@
+"""The values that cross the Host interface. Each survives a round trip through JSON."""

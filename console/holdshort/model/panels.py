@@ -1,0 +1,94 @@
+"""What a measurement of a host looks like once it has been judged."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+from holdshort.model.passes import PassInfo
+
+Verdict = Literal["fail", "unknown", "warn", "ok"]
+PanelName = Literal["clones", "profiles", "gateways", "cron", "queue"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
+PANELS: tuple[PanelName, ...] = get_args(PanelName)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=VERDICTS.index, default="ok")
+
+
+class Finding(Struct, frozen=True):
+    code: str
+    verdict: Verdict
+    summary: str
+    remedy: str
+
+
+class Link(Struct, frozen=True):
+    panel: PanelName
+    id: str
+
+
+class Row(Struct, frozen=True):
+    id: str
+    cells: tuple[str, ...]  # one for each of the panel's columns
+    findings: tuple[Finding, ...]  # worst first
+    calm: str  # what the row says when it has no findings
+    fields: dict[str, Any]  # the rest of its JSON
+    evidence: tuple[tuple[str, str], ...] = ()
+    links: tuple[Link, ...] = ()
+    named: bool = False  # by a job or the config, so it leads its equals
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.findings[0].verdict if self.findings else "ok"
+
+    @property
+    def status(self) -> str:
+        """The verdict, or one of two states that wait rather than alarm: `parked` and `pending`."""
+        state = self.findings[0].code.partition(".")[2] if self.findings else ""
+        return state if state in ("parked", "pending") else self.verdict
+
+    @property
+    def summary(self) -> str:
+        return "; ".join(finding.summary for finding in self.findings) or self.calm
+
+
+class Panel(Struct, frozen=True):
+    name: PanelName
+    headline: str
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]  # worst first
+    empty: str  # where it looked and what to do next
+    measured_at: float | None  # of its oldest row; None before the first measurement
+    note: str = ""
+    lead: int = 2  # how many columns are shown however narrow the screen
+
+    def row(self, row_id: str) -> Row | None:
+        return next((row for row in self.rows if row.id == row_id), None)
+
+
+class Snapshot(Struct, frozen=True):
+    host: str
+    measured_at: float
+    panels: tuple[Panel, ...]
+    passes: tuple[PassInfo, ...] = ()
+    notices: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return worst(row.verdict for panel in self.panels for row in panel.rows)
+
+    @property
+    def complete(self) -> bool:
+        return len(self.panels) == len(PANELS) and all(panel.measured_at for panel in self.panels)
+
+    def panel(self, name: PanelName) -> Panel | None:
+        return next((panel for panel in self.panels if panel.name == name), None)
+
+
+class Section(Struct, frozen=True):
+    """Part of a row's detail that is read only on request."""
+
+    title: str
+    lines: tuple[str, ...]

@@ -1,0 +1,161 @@
+"""Actions that wait for an operator, and what the operator is shown of them."""
+
+import shlex
+from typing import Literal
+
+from msgspec import Struct
+
+from holdshort.text import count, some, tilde
+
+State = Literal[
+    "parked", "running", "done", "failed", "unknown", "rejected", "stale", "superseded", "expired"
+]
+RefClass = Literal["create", "fast-forward", "rewrite", "delete", "tag move"]
+FixName = Literal["fast-forward", "reset", "start", "restart", "pause", "resume", "workdir"]
+
+UNSETTLED: tuple[State, ...] = ("parked", "running", "stale", "unknown")
+
+
+class RefUpdate(Struct, frozen=True):
+    ref: str
+    old: str | None
+    new: str | None
+    kind: RefClass
+
+    @property
+    def name(self) -> str:
+        return self.ref.split("/", 2)[-1]
+
+    @property
+    def destroys(self) -> bool:
+        return self.kind not in ("create", "fast-forward")
+
+
+class Push(Struct, frozen=True, tag="push", tag_field="kind"):
+    clone: str
+    remote: str
+    url: str  # without any login
+    updates: tuple[RefUpdate, ...]
+    options: tuple[str, ...] = ()
+    commits: int = 0
+    # Digests of the commits new to the remote and of the clone's own transport settings. They are part of
+    # the request, so that when either grows the request's digest changes and it must be reviewed again.
+    commits_digest: str = ""
+    settings: tuple[str, ...] = ()
+    follows: str | None = None  # the request that this one superseded
+    merged: bool = False  # we made its tip
+
+    @property
+    def target(self) -> str:
+        return f"{tilde(self.clone)} → {self.remote} {some([update.name for update in self.updates])}"
+
+    @property
+    def effect(self) -> str:
+        kinds = ", ".join(dict.fromkeys(update.kind for update in self.updates))
+        return f"{kinds}, {count(self.commits, 'commit')}" if self.commits else kinds
+
+
+class Command(Struct, frozen=True, tag="command", tag_field="kind"):
+    argv: tuple[str, ...]
+    cwd: str
+    verify: tuple[str, ...] = ()
+    branch: str | None = None
+    head: str | None = None
+
+    @property
+    def target(self) -> str:
+        return shlex.join(self.argv)
+
+    @property
+    def effect(self) -> str:
+        return f"in {tilde(self.cwd)}"
+
+
+class Fix(Struct, frozen=True, tag="fix", tag_field="kind"):
+    name: FixName
+    subject: str  # a row's id
+    target: str  # what it does, in a few words
+    effect: str  # and in full
+    expects: str = ""  # the HEAD or pid that it was offered for
+    value: str = ""  # the commit to move to, or the workdir to set
+
+
+Action = Push | Command | Fix
+
+
+class Asker(Struct, frozen=True):
+    user: str
+    host: str
+    profile: str | None = None
+    job: str | None = None
+    reason: str | None = None
+
+    def __str__(self) -> str:
+        parts = (self.profile and f"profile {self.profile}", self.job and f"job {self.job}")
+        return ", ".join([*filter(None, parts), f"{self.user}@{self.host}"])
+
+
+class Request(Struct, frozen=True):
+    id: str
+    state: State
+    digest: str
+    action: Action
+    asker: Asker
+    parked_at: float
+    changed_at: float
+    note: str = ""  # why it is in this state: the read-back, the rejection, what moved
+    decided_by: str | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.action.__struct_config__.tag)
+
+    @property
+    def names_to_type(self) -> list[str]:
+        return (
+            [each.name for each in self.action.updates if each.destroys]
+            if isinstance(self.action, Push)
+            else []
+        )
+
+
+class Check(Struct, frozen=True):
+    """Something verified just now (`ok`), worth a second look (`warn`), or in the way (`fail`)."""
+
+    verdict: Literal["ok", "warn", "fail"]
+    text: str
+
+
+class CommitLine(Struct, frozen=True):
+    id: str
+    author: str
+    at: float
+    message: str
+
+
+class FileLine(Struct, frozen=True):
+    path: str
+    change: str
+
+
+class Review(Struct, frozen=True):
+    request: Request
+    checks: tuple[Check, ...]
+    facts: tuple[tuple[str, str], ...]
+    commits: dict[str, tuple[CommitLine, ...]] = {}  # by heading
+    files: tuple[FileLine, ...] = ()
+    diff: str = ""
+    output: str = ""
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why it cannot be approved as it stands."""
+        if self.request.state != "parked":
+            return f"it is {self.request.state}" + (f": {self.request.note}" if self.request.note else "")
+        return next((check.text for check in self.checks if check.verdict == "fail"), None)
+
+
+class Approval(Struct, frozen=True):
+    id: str
+    digest: str
+    typed: tuple[str, ...] = ()

@@ -1,0 +1,82 @@
+"""Recognising secrets. Every screen, JSON document and stored text passes through `redact`."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+MASK = "[redacted]"
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD)S?$")
+# No character that a shell or a program would act on: a mask must never hide code from a reviewer.
+_VALUE = r"[\w+/=.~!@#%^*-]"
+_RANDOM = rf"(?={_VALUE}{{0,200}}\d)(?={_VALUE}{{0,200}}[A-Za-z]){_VALUE}{{8,}}+(?![(\[])"
+_NOT_A_PATH = r"(?![/~.])"
+_SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|TOKEN|SECRET)"
+_NAMED = r"(?:(?:api|access|secret|private|server)[_-]?key|token|secret|password|passwd)"
+# A quick test for each pattern, then the pattern: group 1 stays, and the rest of the match is the secret.
+_PATTERNS = [
+    (hints, re.compile(pattern))
+    for hints, pattern in (
+        (("://",), r"(://[^/\s:@]{0,200}:)[^/\s$]{1,500}(?=@)"),
+        (("://",), r"(https?://)[\w.~%-]{16,500}(?=[@:][^/\s]*@|@)"),
+        (("hooks",), r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]+"),
+        (("gh", "github_pat_", "glpat-"), r"()\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,}"),
+        (("sk-", "k_live_"), rf"()(?<![\w-])(?:sk-|[sr]k_live_)(?=[\w-]{{20}}){_RANDOM}"),
+        (("xox", "xapp-"), r"()\b(?:xox[abeprs]|xapp)-[\w-]{10,}"),
+        (("hf_", "npm_", "pypi-"), r"()\b(?:(?:hf_|npm_)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,})"),
+        (("akia", "asia", "aiza"), r"()\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35})"),
+        ((":aa",), r"()\d{8,10}:AA[\w-]{30,}"),
+        (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
+        (("bearer", "authorization"), rf"(?i)(authorization: *(?:basic|token|bearer) +){_VALUE}{{8,}}"),
+        (("bearer",), rf"(?i)(bearer +){_RANDOM}"),
+        (("pass", "token", "secret"), rf"({_SHOUTED}=[\"']?){_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[])"),
+        (("key", "pass", "token", "secret"), rf"(?i)({_NAMED}[\"']? *[=:] *[\"']?){_NOT_A_PATH}{_RANDOM}"),
+        (("_key=",), rf"(_KEY=[\"']?){_NOT_A_PATH}{_RANDOM}"),
+        (("--",), rf"(--(?:password|token|secret|api-key)[= ][\"']?)(?!-){_NOT_A_PATH}{_VALUE}{{4,}}"),
+        (("curl",), rf"(curl\b[^\n]{{0,300}}? (?:-u|--user) *[\"']?[\w.@-]+:){_VALUE}+"),
+        (("mysql", "mariadb", "sshpass"), rf"((?:mysql|mariadb)[^\n]{{0,300}}? -p[\"']?|sshpass -p *[\"']?){_VALUE}+"),
+    )
+]  # fmt: skip
+_KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n|[+-]?[A-Za-z0-9+/=]{16,}|[+-](?=\n))++")
+
+_known: tuple[str, ...] = ()
+
+
+def learn(variables: Mapping[str, str]) -> None:
+    """Remember the values of variables that are named like secrets, to mask them wherever they turn up."""
+    global _known
+    found = {
+        value
+        for name, value in variables.items()
+        if _SECRET_NAME.search(name) and len(value) >= 8 and not value.startswith(("/", "~"))
+    }
+    if not found.issubset(_known):
+        _known = tuple(sorted(found.union(_known), key=len, reverse=True))
+
+
+def redact(text: str) -> str:
+    if len(text) < 8:
+        return text
+    for secret in _known:
+        text = text.replace(secret, MASK)
+    lowered = text.lower()
+    if "private key" in lowered:
+        text = _KEY_BLOCK.sub(lambda block: re.sub(r"[A-Za-z0-9/][A-Za-z0-9+/=]{15,}", MASK, block[0]), text)
+    for hints, pattern in _PATTERNS:
+        for hint in hints:
+            if hint in lowered:
+                text = pattern.sub(rf"\1{MASK}", text)
+                break
+    return text
+
+
+def redact_tree(tree: Any) -> Any:
+    if isinstance(tree, str):
+        return redact(tree)
+    if isinstance(tree, dict):
+        return {redact_tree(key): redact_tree(value) for key, value in tree.items()}
+    return [redact_tree(item) for item in tree] if isinstance(tree, list | tuple) else tree
+
+
+learn(os.environ)

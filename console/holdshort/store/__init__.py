@@ -1,0 +1,1 @@
+"""What Holdshort remembers, in one SQLite database."""

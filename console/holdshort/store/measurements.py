@@ -1,0 +1,35 @@
+"""When each clone was last fetched, and what each pass found."""
+
+from collections.abc import Mapping
+from sqlite3 import Connection
+
+from holdshort.model.passes import PassReport
+from holdshort.model.wire import decode, encode
+
+
+def record_fetches(db: Connection, times: Mapping[str, float]) -> None:
+    """Git's own FETCH_HEAD is no record of this: a failed fetch refreshes it too."""
+    db.executemany("REPLACE INTO fetches VALUES (?, ?)", [(encode(clone), at) for clone, at in times.items()])
+
+
+def last_fetches(db: Connection) -> dict[str, float]:
+    return {decode(clone, str): at for clone, at in db.execute("SELECT clone, at FROM fetches")}
+
+
+def record_pass(db: Connection, report: PassReport) -> None:
+    row = (report.at, encode(report.request.name), encode(report.clone), encode(report))
+    db.execute("INSERT INTO passes VALUES (?, ?, ?, ?)", row)
+
+
+def last_pass_named(db: Connection, name: str) -> PassReport | None:
+    return _last(db, "name", name)
+
+
+def last_pass_of(db: Connection, clone: str) -> PassReport | None:
+    return _last(db, "clone", clone)
+
+
+def _last(db: Connection, column: str, value: str) -> PassReport | None:
+    query = f"SELECT report FROM passes WHERE {column} = ? ORDER BY at DESC LIMIT 1"
+    row = db.execute(query, (encode(value),)).fetchone()
+    return decode(row[0], PassReport) if row else None

@@ -1,0 +1,141 @@
+"""Requests and their changes of state. Every change is logged in the transaction that makes it."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Collection, Iterable
+from sqlite3 import Connection
+from typing import Any
+
+import msgspec
+
+from holdshort.model.requests import UNSETTLED, Action, Asker, Request, State
+from holdshort.model.wire import encode, encode_exactly
+from holdshort.store import log
+
+FAILURES_STAY = 86400  # how long a failed request stays among the open ones
+
+_JSON_COLUMNS = ("action", "asker", "note", "decided_by")
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(encode_exactly(value).encode()).hexdigest()[:16]
+
+
+def unused_id(db: Connection) -> str:
+    while get(db, request_id := os.urandom(4).hex()):
+        pass
+    return request_id
+
+
+def add(
+    db: Connection, request_id: str, key: str, action: Action, asker: Asker, commits: Iterable[str] = ()
+) -> Request:
+    now = time.time()
+    request = Request(request_id, "parked", digest_of([request_id, action]), action, asker, now, now)
+    db.execute(
+        "INSERT INTO requests VALUES (?, 'parked', ?, ?, ?, ?, ?, '\"\"', 'null', ?, 0)",
+        (request_id, request.digest, encode_exactly(action), encode(asker), now, now, key),
+    )
+    _add_commits(db, request_id, commits)
+    log.append(
+        db, "parked", request_id, f"{action.target} ({action.effect})", by=str(asker), digest=request.digest
+    )
+    return request
+
+
+def widen(db: Connection, request: Request, action: Action, commits: Iterable[str]) -> None:
+    """A parked request would now do more than was known; its new digest voids earlier reviews."""
+    digest = digest_of([request.id, action])
+    query = "UPDATE requests SET action = ?, digest = ? WHERE id = ? AND state = 'parked'"
+    if db.execute(query, (encode_exactly(action), digest, request.id)).rowcount:
+        _add_commits(db, request.id, commits)
+        log.append(db, "changed", request.id, "it needs a fresh review", digest=digest)
+
+
+def move(
+    db: Connection, request: Request, state: State, note: str = "", *, by: str | None = None, **data: Any
+) -> bool:
+    """Only from the state and digest that the caller saw, so that of two who race, one wins."""
+    moved = db.execute(
+        """UPDATE requests SET state = ?, note = ?, decided_by = ?, changed_at = ?
+           WHERE id = ? AND state = ? AND digest = ?""",
+        (
+            state,
+            encode(note),
+            encode(by or request.decided_by),
+            time.time(),
+            request.id,
+            request.state,
+            request.digest,
+        ),
+    ).rowcount
+    if moved:
+        kind = "approved" if (request.state, state) == ("parked", "running") else state
+        summary = request.action.target + (f": {note}" if note else "")
+        log.append(db, kind, request.id, summary, by=by, digest=request.digest, **data)
+    return bool(moved)
+
+
+def get(db: Connection, request_id: str) -> Request | None:
+    return next(iter(_select(db, "id = ?", request_id)), None)
+
+
+def with_key(db: Connection, key: str) -> list[Request]:
+    return _select(db, "key = ?", key)
+
+
+def in_state(db: Connection, *states: State) -> list[Request]:
+    return _select(db, "state IN (SELECT value FROM json_each(?))", json.dumps(states))
+
+
+def open_requests(db: Connection) -> list[Request]:
+    failures = _select(db, "state = 'failed' AND changed_at > ?", time.time() - FAILURES_STAY)
+    return in_state(db, *UNSETTLED) + failures
+
+
+def everything(db: Connection) -> list[Request]:
+    return _select(db, "1")
+
+
+def reclaimable(db: Connection, before: float) -> list[Request]:
+    return _select(db, "state IN ('done', 'rejected') AND changed_at < ? AND NOT reclaimed", before)
+
+
+def mark_reclaimed(db: Connection, request: Request) -> None:
+    db.execute("UPDATE requests SET reclaimed = 1 WHERE id = ?", (request.id,))
+
+
+def commits_of(db: Connection, request_id: str) -> set[str]:
+    return {
+        row[0] for row in db.execute("SELECT commit_id FROM request_commits WHERE request = ?", (request_id,))
+    }
+
+
+def carrying(db: Connection, commits: Collection[str], *states: State) -> dict[str, Request]:
+    """For each of these commits, the newest request in one of these states that would publish it."""
+    pairs = db.execute(
+        """SELECT commit_id, request FROM request_commits JOIN requests ON request = id
+           WHERE commit_id IN (SELECT value FROM json_each(?)) AND state IN (SELECT value FROM json_each(?))
+           ORDER BY parked_at""",
+        (json.dumps(list(commits)), json.dumps(states)),
+    ).fetchall()
+    requests = {request_id: get(db, request_id) for request_id in {pair[1] for pair in pairs}}
+    return {commit: request for commit, request_id in pairs if (request := requests[request_id])}
+
+
+def _add_commits(db: Connection, request_id: str, commits: Iterable[str]) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO request_commits VALUES (?, ?)", ((each, request_id) for each in commits)
+    )
+
+
+def _select(db: Connection, condition: str, *values: object) -> list[Request]:
+    cursor = db.execute(f"SELECT * FROM requests WHERE {condition} ORDER BY parked_at", values)
+    names = [column[0] for column in cursor.description]
+    rows = (zip(names, row, strict=True) for row in cursor)
+    documents = [
+        {name: json.loads(cell) if name in _JSON_COLUMNS else cell for name, cell in row} for row in rows
+    ]
+    return msgspec.convert(documents, list[Request])

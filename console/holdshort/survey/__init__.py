@@ -1,0 +1,1 @@
+"""Runs the probes and hands what they saw to the verdicts."""

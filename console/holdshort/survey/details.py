@@ -1,0 +1,117 @@
+"""The parts of a row's evidence that are read only when someone asks."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from holdshort.config.load import Config
+from holdshort.model.panels import PanelName, Section
+from holdshort.survey.hermes import Hermes
+from holdshort.survey.toolchain import Manifest, check_manifest, measure_manifest
+from holdshort.text import clock, short, span, tilde
+from holdshort_probes.clones import Clone
+from holdshort_probes.commits import read_commits
+from holdshort_probes.cron import newest_output
+from holdshort_probes.files import Unreadable, read_tail
+from holdshort_probes.git import GitError, commit_ids
+from holdshort_probes.ledger import Run, read_ledger
+from holdshort_probes.remotes import Reading
+
+MOST_COMMITS = 50
+MOST_RUNS = 10
+TAIL_LINES = 30
+
+
+def read_detail(
+    panel: PanelName, row_id: str, hermes: Hermes, reading: Reading | None
+) -> tuple[Section, ...]:
+    hermes.learn_secrets()
+    readers: dict[PanelName, Callable[[], list[Section]]] = {
+        "clones": lambda: _clone(reading) if reading else [],
+        "gateways": lambda: _gateway(row_id, hermes),
+        "cron": lambda: _job(row_id, hermes),
+    }
+    try:
+        return tuple(section for section in readers.get(panel, list)() if section.lines)
+    except (GitError, Unreadable) as error:
+        return (Section("Could not read the rest", (str(error),)),)
+
+
+def toolchain_sections(config: Config) -> tuple[Section, ...]:
+    """Each configured manifest beside the host as it is; without one, just the host."""
+    files = {config.expand(path) for path in [config.file.toolchain.manifest] if path}
+    for spec in config.file.passes.values():
+        if spec.toolchain:
+            files.add(
+                config.expand(
+                    spec.toolchain
+                    if spec.toolchain.startswith(("/", "~"))
+                    else f"{spec.clone}/{spec.toolchain}"
+                )
+            )
+    sections = []
+    for file in sorted(files):
+        gate = check_manifest(Path(file), os.environ, hash_required=False)
+        sections.append(Section(tilde(file), (gate.summary, *_manifest(gate.manifest))))
+    if not files:
+        now = measure_manifest(config.file.toolchain.tools, os.environ, str(config.places.home))
+        hint = "No manifest is configured. Run holdshort toolchain write, and name the file as toolchain.manifest."
+        sections.append(Section("This host, measured now", (hint, *_manifest(now))))
+    return tuple(sections)
+
+
+def _manifest(manifest: Manifest | None) -> list[str]:
+    if manifest is None:
+        return []
+    width = max((len(tool.name) for tool in manifest.tools), default=0)
+    tools = (f"{tool.name:{width}}  {tool.path or 'absent'}  {tool.version or ''}" for tool in manifest.tools)
+    return [f"sha256 {manifest.sha256}", "", *tools]
+
+
+def _clone(reading: Reading) -> list[Section]:
+    clone, tip = reading.clone, reading.answer and reading.answer.tip
+    if not (isinstance(clone, Clone) and clone.head and tip and reading.distance):
+        return []
+    return [
+        _commits("Incoming", clone.path, commit_ids(clone.path, tip, f"^{clone.head}")),
+        _commits("Outgoing", clone.path, list(reading.outgoing)),
+    ]
+
+
+def _commits(title: str, path: str, ids: list[str]) -> Section:
+    now = time.time()
+    lines = [
+        f"{short(commit.id)}  {commit.subject}  ({commit.author.partition(' <')[0]}, {clock(commit.at, now)})"
+        for commit in (read_commits(path, ids[:MOST_COMMITS]) if ids else ())
+    ]
+    more = [f"and {len(ids) - MOST_COMMITS:,} more"] if len(ids) > MOST_COMMITS else []
+    return Section(f"{title} · {len(ids):,}", (*lines, *more))
+
+
+def _gateway(profile: str, hermes: Hermes) -> list[Section]:
+    home = hermes.home_of(profile)
+    return [_tail("End of", home.path / "logs/gateway.log")] if home else []
+
+
+def _job(key: str, hermes: Hermes) -> list[Section]:
+    job = next((job for job in hermes.jobs if job.key == key), None)
+    if job is None or (home := hermes.home_of(job.profile)) is None:
+        return []
+    runs = read_ledger(home.path).runs.get(job.id, [])
+    output = newest_output(home.path, job.id)
+    return [
+        Section(f"Runs · last {len(runs[:MOST_RUNS])} of {len(runs):,}", tuple(map(_run, runs[:MOST_RUNS]))),
+        *([_tail("Last output, the end of", output)] if output else []),
+        Section("Prompt", tuple(job.prompt.splitlines())),
+    ]
+
+
+def _run(run: Run) -> str:
+    took = f" in {span(run.finished_at - run.started_at)}" if run.finished_at and run.started_at else ""
+    error = f": {run.error.splitlines()[0]}" if run.error else ""
+    return f"{clock(run.started_at, time.time())}  {run.status}{took}{error}"
+
+
+def _tail(lead: str, path: Path) -> Section:
+    return Section(f"{lead} {tilde(path)}", tuple(read_tail(path, TAIL_LINES)))

@@ -1,0 +1,1 @@
+"""Judge: pure functions from observations, records and a clock to rows and findings."""

@@ -1,0 +1,242 @@
+"""Clones: HEAD against what the remote has now, beside what git status claims."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from holdshort.model.panels import Finding, Link, Panel, Row
+from holdshort.model.requests import Request
+from holdshort.text import clock, count, iso, moment, quoted, short, some, span, tilde
+from holdshort.verdicts.findings import evidence, finding, in_order, problem_row, worst_first
+from holdshort_probes.clones import Clone, NoClone, Upstream
+from holdshort_probes.files import Problem
+from holdshort_probes.git import short_reason
+from holdshort_probes.hermes import Checkout
+from holdshort_probes.remotes import Answer, Reading
+from holdshort_probes.urls import identity, without_login
+
+COLUMNS = ("Clone", "Branch", "HEAD", "Guard", "Remote")
+FIELDS = (
+    "branch",
+    "head",
+    "remote_head",
+    "ahead",
+    "behind",
+    "cached_behind",
+    "dirty",
+    "guarded",
+    "fetched_at",
+)
+GUARD_PREFIX = "holdshort::"
+
+
+@dataclass(frozen=True)
+class CloneRecords:
+    """What the config, the jobs and our store know about clones."""
+
+    last_fetches: Mapping[str, float] = field(default_factory=dict)
+    carrying: Mapping[str, Request] = field(default_factory=dict)  # by commit
+    canonical: Mapping[str, Sequence[Clone]] = field(default_factory=dict)  # by the identity of the remote
+    named: frozenset[str] = frozenset()
+    jobs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    hermes: Checkout | None = None
+
+
+def judge_clones(
+    readings: Sequence[Reading],
+    unread: int,
+    problems: Sequence[Problem],
+    search: Sequence[str],
+    records: CloneRecords,
+    now: float,
+) -> Panel:
+    rows = [judge_clone(reading, records, now) for reading in readings]
+    rows += [problem_row(problem.path, problem, COLUMNS, FIELDS) for problem in problems]
+    answered = [reading.answer.at for reading in readings if reading.answer and not reading.answer.error]
+    waiting = unread + sum(any(each.code == "clone.pending" for each in row.findings) for row in rows)
+    note = f"fetched {clock(min(answered), now)}" if answered else ""
+    return Panel(
+        "clones",
+        f"{len(readings) + unread:,}",
+        COLUMNS,
+        in_order(rows),
+        f"No clones in {', '.join(search) or 'any search folder'} (3 levels deep). "
+        "Run holdshort init and set clones.search.",
+        None if unread else min((reading.clone.read_at for reading in readings), default=now),
+        f"asking {count(waiting, 'remote')}…" if waiting else note,
+    )
+
+
+def judge_clone(reading: Reading, records: CloneRecords, now: float) -> Row:
+    clone, answer, distance = reading.clone, reading.answer, reading.distance
+    findings = worst_first(clone_findings(reading, records, now))
+    jobs = records.jobs.get(clone.path, ())
+    links = [Link("cron", job) for job in jobs]
+    named = clone.path in records.named or bool(jobs)
+    if isinstance(clone, NoClone):
+        cells = (tilde(clone.path), "", "", "", "")
+        seen = evidence(("Path", clone.path), ("Found", clone.cause), ("Read", moment(clone.read_at)))
+        return Row(clone.path, cells, findings, "", dict.fromkeys(FIELDS), seen, tuple(links), named)
+
+    upstream = clone.upstream
+    url = without_login(upstream.url) if upstream else ""
+    fetched_at = answer.at if answer and not answer.error else records.last_fetches.get(clone.path)
+    requests = {request.id for commit in reading.outgoing if (request := records.carrying.get(commit))}
+    links += [Link("queue", request_id) for request_id in sorted(requests)]
+    links += [Link("clones", path) for path in (twin_of(clone, records), clone.main_worktree) if path]
+    calm = f"in sync with {upstream.remote if upstream else 'nothing'}"
+    values = (
+        *(clone.branch, clone.head, answer and answer.tip),
+        *((distance.ahead, distance.behind) if distance else (None, None)),
+        *(clone.cached_behind, bool(clone.changes), clone.guarded, iso(fetched_at)),
+    )
+    return Row(
+        clone.path,
+        (tilde(clone.path), clone.branch or "-", short(clone.head), "guarded" * clone.guarded, tilde(url)),
+        findings,
+        calm + (f"; worktree of {tilde(clone.main_worktree)}" if clone.main_worktree else ""),
+        dict(zip(FIELDS, values, strict=True)),
+        evidence(
+            ("Path", clone.path),
+            ("Worktree of", clone.main_worktree),
+            ("Branch", f"{clone.branch} follows {upstream.name}" if upstream else clone.branch or "detached"),
+            ("Remote", url),
+            ("HEAD", clone.head or "no commit yet"),
+            ("Remote has", answer and answer.tip),
+            ("Measured", distance and f"{distance.ahead} ahead, {distance.behind} behind"),
+            ("git status says", upstream and _status_claim(clone)),
+            ("Hermes says", _hermes_claim(clone, records, now)),
+            (
+                "Asked",
+                answer
+                and f"{'a private git fetch' if answer.fetched else 'git ls-remote'}, {moment(answer.at)}",
+            ),
+            ("Git said", answer and answer.error),
+            ("Last good answer", answer and answer.error and moment(fetched_at)),
+            ("Changes", some(clone.changes, 10)),
+            ("History", clone.shallow and "shallow: listed, never fetched"),
+            ("Pushes", "parked for approval" if clone.guarded else "not guarded"),
+            ("Read", moment(clone.read_at)),
+        ),
+        tuple(links),
+        named,
+    )
+
+
+def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Iterator[Finding]:
+    clone, path = reading.clone, quoted(reading.clone.path)
+    if isinstance(clone, NoClone):
+        if clone.missing:
+            yield finding("clone.missing", f"expected clone is missing: {clone.cause}", path=path)
+        else:
+            yield finding("clone.unreadable", f"git cannot read it: {short_reason(clone.cause)}", path=path)
+        return
+    if clone.operation:
+        yield finding("clone.operation", f"{clone.operation} in progress", path=path)
+    if clone.head is None:
+        yield finding("clone.unborn", "no commits yet")
+    elif clone.branch is None:
+        yield finding("clone.detached", f"detached at {short(clone.head)}", path=path)
+    elif clone.upstream is None:
+        yield finding("clone.no_upstream", "no upstream: nothing to compare with", path=path)
+    else:
+        yield from _remote_findings(clone, clone.upstream, reading, records, now)
+    if clone.locked_since is not None:
+        lock = quoted(f"{clone.git_dir}/index.lock")
+        yield finding("clone.locked", f"index.lock for {span(now - clone.locked_since)}", lock=lock)
+    if clone.changes:
+        yield finding("clone.dirty", count(len(clone.changes), "uncommitted change"), path=path)
+    if canonical := twin_of(clone, records):
+        yield finding("clone.twin", f"twin of {tilde(canonical)}", canonical=quoted(canonical))
+    if clone.guarded and (escapes := unguarded_remotes(clone)):
+        yield finding("clone.guard_escaped", f"pushes to {some(escapes)} get round the guard", path=path)
+
+
+def unguarded_remotes(clone: Clone) -> list[str]:
+    return sorted({remote for remote, url in clone.push_urls if not url.startswith(GUARD_PREFIX)})
+
+
+def remote_identity(clone: Clone) -> str | None:
+    url = (
+        clone.upstream.url
+        if clone.upstream
+        else clone.urls.get("origin") or next(iter(clone.urls.values()), None)
+    )
+    return identity(url, clone.path) if url else None
+
+
+def twin_of(clone: Clone, records: CloneRecords) -> str | None:
+    same_remote = records.canonical.get(remote_identity(clone) or "", ()) if records.canonical else ()
+    if any(canonical.common_dir == clone.common_dir for canonical in same_remote):
+        return None
+    return same_remote[0].path if same_remote else None
+
+
+def _remote_findings(
+    clone: Clone, upstream: Upstream, reading: Reading, records: CloneRecords, now: float
+) -> Iterator[Finding]:
+    answer, path = reading.answer, quoted(clone.path)
+    if answer is None:
+        yield finding("clone.pending", f"asking {upstream.remote}… (git status says {_status_claim(clone)})")
+    elif answer.error:
+        code = "clone.login_refused" if answer.login_refused else "clone.fetch_failed"
+        last = records.last_fetches.get(clone.path)
+        last_good = f"last good {clock(last, now)}" if last else "no good fetch on record"
+        yield finding(code, f"fetch failed: {short_reason(answer.error)}; {last_good}", path=path)
+    elif answer.tip is None:
+        yield finding("clone.upstream_gone", f"upstream {upstream.name} is gone from the remote", path=path)
+    else:
+        if upstream.tracking_tip is None and not reading.distance:
+            branch = quoted(upstream.ref.removeprefix("refs/heads/"))
+            summary = f"no tracking ref for {upstream.name}"
+            yield finding(
+                "clone.untracked_branch", summary, path=path, remote=quoted(upstream.remote), branch=branch
+            )
+        if clone.head != answer.tip:
+            yield _difference(clone, upstream, reading, answer, records, now)
+
+
+def _difference(
+    clone: Clone, upstream: Upstream, reading: Reading, answer: Answer, records: CloneRecords, now: float
+) -> Finding:
+    distance, path, remote = reading.distance, quoted(clone.path), upstream.remote
+    claim = f"(git status says {_status_claim(clone)})"
+    if (says := _hermes_claim(clone, records, now)) and not (distance and distance.ahead):
+        measured = f"{distance.behind} behind" if distance else "differs from"
+        return finding("clone.hermes_outdated", f"{measured} {remote} (Hermes says {says})")
+    if distance is None:
+        return finding("clone.differs", f"differs from {remote}, distance unknown {claim}", path=path)
+    if not distance.ahead:
+        if clone.cached_behind and not clone.cached_ahead:
+            claim = f"{remote} (git status says {clone.cached_behind})"
+        return finding("clone.behind", f"{distance.behind} behind {claim}", path=path)
+
+    requests = [records.carrying.get(commit) for commit in reading.outgoing]
+    if rejected := next((each for each in requests if each and each.state == "rejected"), None):
+        summary = f"{distance.ahead} ahead with commits rejected in {rejected.id}: {rejected.note}"
+        return finding("clone.rejected", summary, path=path, head=short(clone.head), tip=answer.tip)
+    if distance.behind:
+        summary = f"diverged: {distance.ahead} ahead, {distance.behind} behind {remote} {claim}"
+        return finding("clone.diverged", summary, path=path)
+    if all(requests) and (newest := requests[0]):
+        carried = "" if clone.guarded else "; a push of your own would carry it"
+        return finding(
+            "clone.awaiting", f"{distance.ahead} ahead, parked as {newest.id}{carried}", id=newest.id
+        )
+    return finding("clone.ahead", f"{distance.ahead} ahead of {remote}, not pushed", path=path)
+
+
+def _status_claim(clone: Clone) -> str:
+    if clone.cached_behind is None:
+        return "nothing"
+    counts = ((clone.cached_ahead, "ahead"), (clone.cached_behind, "behind"))
+    return ", ".join(f"{number} {word}" for number, word in counts if number) or "in sync"
+
+
+def _hermes_claim(clone: Clone, records: CloneRecords, now: float) -> str | None:
+    if records.hermes is None or records.hermes.path != clone.path:
+        return None
+    behind = records.hermes.cached_behind
+    if behind is None:
+        return "nothing yet"
+    claim = {0: '"Up to date"', -1: "behind"}.get(behind, f"{behind} behind")
+    return f"{claim}, cached {clock(records.hermes.cached_at, now)}"

@@ -1,0 +1,66 @@
+"""Making findings from the catalogue in `codes.toml`, and putting them and their rows in order."""
+
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from holdshort.model.panels import VERDICTS, Finding, Panel, PanelName, Row, Verdict
+from holdshort.text import tilde
+from holdshort_probes.files import Problem
+
+
+class Rule(msgspec.Struct, frozen=True, array_like=True):
+    verdict: Verdict
+    meaning: str
+    remedy: str
+
+
+@cache
+def catalogue() -> dict[str, Rule]:
+    nouns = tomllib.loads(Path(__file__).with_name("codes.toml").read_text("utf-8"))
+    return {
+        f"{noun}.{name}": msgspec.convert(rule, Rule)
+        for noun, rules in nouns.items()
+        for name, rule in rules.items()
+    }
+
+
+def finding(code: str, summary: str, **values: object) -> Finding:
+    rule = catalogue()[code]
+    return Finding(code, rule.verdict, summary, rule.remedy.format(**values))
+
+
+def file_finding(problem: Problem) -> Finding:
+    code = "file.malformed" if problem.malformed else "file.unreadable"
+    return finding(code, f"{problem.path.rpartition('/')[2]}: {problem.cause}", file=tilde(problem.path))
+
+
+def problem_row(row_id: str, problem: Problem, columns: tuple[str, ...], fields: Iterable[str]) -> Row:
+    """A source that could not be read gets a row of its own, so that it never looks like an empty one."""
+    cells = (tilde(row_id), *[""] * (len(columns) - 1))
+    return Row(row_id, cells, (file_finding(problem),), "", dict.fromkeys(fields), (("Read", problem.path),))
+
+
+def unmeasured_panel(name: PanelName, cause: str, now: float) -> Panel:
+    row = Row(name, (name,), (finding("panel.unmeasured", cause),), "", {})
+    return Panel(name, "unknown", ("Panel",), (row,), "", now, lead=1)
+
+
+def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(
+        sorted(findings, key=lambda each: (VERDICTS.index(each.verdict), each.code == "clone.pending"))
+    )
+
+
+def in_order(rows: Iterable[Row]) -> tuple[Row, ...]:
+    # A row that only waits for its first answer should not push real trouble off the screen.
+    order = ("fail", "unknown", "warn", "parked", "pending", "ok")
+    return tuple(sorted(rows, key=lambda row: (order.index(row.status), not row.named, row.id)))
+
+
+def evidence(*pairs: tuple[str, object]) -> tuple[tuple[str, str], ...]:
+    """Leaves out the pairs that have nothing to say."""
+    return tuple((label, str(value)) for label, value in pairs if value not in (None, "", False))

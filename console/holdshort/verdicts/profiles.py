@@ -1,0 +1,104 @@
+"""Profiles: the directory listing against Hermes's registry rule."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from holdshort.model.panels import Finding, Link, Panel, Row
+from holdshort.text import quoted, size, tilde
+from holdshort.verdicts.findings import evidence, file_finding, finding, in_order, problem_row, worst_first
+from holdshort_probes.profiles import RESERVED, Entry, Exclusion, Listing
+from holdshort_probes.settings import Settings
+
+COLUMNS = ("Profile", "Provider")
+FIELDS = ("registered", "model", "provider")
+
+_REASONS: dict[Exclusion, str] = {
+    "file": "stray file, {size}",
+    "dangling": "a link that leads nowhere",
+    "default": "the default profile is the root, not this folder",
+    "case": "Hermes skips names with capitals",
+    "name": "not a valid profile name",
+    "tombstoned": "deleted, but its folder is there (0.19 would list it)",
+    "unreadable": "the folder cannot be entered",
+    "ghost": "no identity file (0.19 would list it)",
+}
+
+
+def no_hermes(listing: Listing) -> str:
+    return f"No Hermes in {tilde(listing.root)}. Set HERMES_HOME if it lives elsewhere."
+
+
+def judge_profiles(listing: Listing, settings: Mapping[str, Settings], now: float) -> Panel:
+    rows = [
+        _row(entry, listing, settings.get(entry.name) if entry.registered else None, now)
+        for entry in listing.entries
+    ]
+    if listing.problem:
+        rows.append(problem_row(listing.problem.path, listing.problem, COLUMNS, FIELDS))
+    registered = sum(entry.registered for entry in listing.entries)
+    headline = (
+        "unknown" if listing.problem else f"{registered:,} registered, {len(listing.entries):,} on disk"
+    )
+    note = f"active: {listing.active_profile or 'unset'}" if listing.entries else ""
+    return Panel("profiles", headline, COLUMNS, in_order(rows), no_hermes(listing), now, note, lead=1)
+
+
+def _row(entry: Entry, listing: Listing, settings: Settings | None, now: float) -> Row:
+    model, provider = (settings.model, settings.provider) if settings else (None, None)
+    row_id = "profiles/default" if entry.name == "default" and not entry.registered else entry.name
+    return Row(
+        row_id,
+        (row_id, provider or ""),
+        worst_first(_findings(entry, listing, settings, now)),
+        model or "model unset",
+        dict(zip(FIELDS, (entry.registered, model, provider), strict=True)),
+        evidence(
+            ("Path", entry.path),
+            ("Links to", entry.is_link and entry.real_path),
+            ("Registered", "yes" if entry.registered else "no"),
+            ("Identity files", ", ".join(entry.identity_files)),
+            ("Model", settings and (model or "unset")),
+            ("Provider", settings and (provider or "unset")),
+            ("active_profile", listing.active_profile or "unset"),
+            *(
+                (name, "unset" if value is None else value or "empty")
+                for name, value in (
+                    ("HERMES_HOME", listing.hermes_home),
+                    ("HERMES_PROFILE", listing.hermes_profile),
+                )
+            ),
+        ),
+        (Link("gateways", entry.name),) if entry.registered else (),
+    )
+
+
+def _findings(entry: Entry, listing: Listing, settings: Settings | None, now: float) -> Iterator[Finding]:
+    path = quoted(entry.path)
+    if entry.exclusion:
+        reason = _REASONS[entry.exclusion].format(size=size(entry.size))
+        if entry.exclusion == "case" and any(other.name == entry.name.lower() for other in listing.entries):
+            reason = f"differs from {entry.name.lower()} only in case"
+        if entry.ticked_at and now - entry.ticked_at < 200:
+            reason += "; a running scheduler keeps it alive"
+        yield finding(f"profile.{entry.exclusion}", f"not registered: {reason}", path=path, name=entry.name)
+        return
+    if entry.name in RESERVED:
+        yield finding("profile.reserved", "listed, but Hermes refuses to run a reserved name", path=path)
+    if entry.is_link:
+        owner = next(each for each in listing.folders if each.real_path == entry.real_path)
+        if owner is entry:
+            yield finding("profile.linked", f"link to {tilde(entry.real_path)}")
+        else:
+            yield finding("profile.alias", f"a second name for {owner.name}", path=path)
+    for file in entry.exposed:
+        yield finding(
+            "profile.exposed", f"{file} is readable by others", file=quoted(os.path.join(entry.path, file))
+        )
+    yield from map(file_finding, settings.problems if settings else ())
+    active = listing.active_profile
+    if (
+        entry.name == "default"
+        and active
+        and not any(e.name == active and e.registered for e in listing.entries)
+    ):
+        yield finding("profile.active_missing", f"active_profile names {active}, which is not a profile")
