@@ -1,0 +1,1 @@
+"""The prerequisite pass and its facts."""

@@ -1,0 +1,125 @@
+"""What the facts of one run share: the clone, the caller and the params."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from typing import NamedTuple
+
+from holdshort.config.load import Config
+from holdshort.config.schema import Pass
+from holdshort.errors import BadUsage
+from holdshort.model.passes import Group, PassRequest
+from holdshort.store.database import Store
+from holdshort.text import seconds
+from holdshort_probes.clones import Clone, NoClone, read_clone
+from holdshort_probes.git import GitError
+from holdshort_probes.remotes import Reading, ask, compare
+
+
+class Outcome(NamedTuple):
+    ok: bool | None
+    value: str
+    evidence: str = ""
+    remedy: str = ""
+
+
+class Planned(NamedTuple):
+    name: str
+    group: Group
+    measure: Callable[[], Outcome]
+
+
+NOT_APPLYING = Outcome(None, "does not apply: no job runs this pass, and you are not its caller")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever will do the writing: this process, or the job that uses the pass."""
+
+    label: str
+    cwd: str | None
+    env: Mapping[str, str] = field(repr=False)
+    job: str | None = None
+
+
+class Context:
+    def __init__(
+        self, request: PassRequest, spec: Pass, path: str, caller: Caller | None, config: Config, store: Store
+    ) -> None:
+        self.request = request
+        self.spec = spec
+        self.path = path
+        self.caller = caller
+        self.config = config
+        self.store = store
+        self.deadline = seconds(spec.timeout)
+        self.values = {"today": date.today().isoformat(), **request.params}
+        self._clone: Clone | NoClone | None = None
+        self._reading: Reading | None = None
+        self._clone_turn, self._reading_turn = threading.Lock(), threading.Lock()
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        if self.caller:
+            return self.caller.env
+        return {name: value for name, value in os.environ.items() if not name.startswith("GIT_AUTHOR_")}
+
+    def clone(self) -> Clone:
+        with self._clone_turn:
+            self._clone = self._clone or read_clone(self.path)
+        if isinstance(self._clone, NoClone):
+            raise GitError(self._clone.cause)
+        return self._clone
+
+    def reading(self) -> Reading:
+        """The clone beside a fetch made in this run."""
+        clone = self.clone()
+        with self._reading_turn:
+            if self._reading is None and clone.upstream and clone.head:
+                answer = ask(clone, clone.upstream, deadline=self.deadline, list_only=self._is_hermes())
+                self._reading = compare(clone, answer)
+        return self._reading or Reading(clone)
+
+    def fill(self, template: str) -> str:
+        return template.format_map(self.values)
+
+    def fill_argument(self, word: str) -> str:
+        """Only the names that we know: commands have braces of their own."""
+        return re.sub(r"\{(\w+)\}", lambda name: self.values.get(name[1], name[0]), word)
+
+    def locate(self, template: str) -> str:
+        """A path from the config. One that a param helps to build must stay inside the clone."""
+        filled = self.fill(template)
+        from_param = any(f"{{{name}}}" in template for name in self.request.params)
+        if template.startswith("~/"):
+            filled = f"{self.config.places.home}{filled[1:]}"
+        path = os.path.join(self.path, filled)
+        if from_param:
+            stays_in = os.path.realpath(os.path.dirname(path) if os.path.islink(path) else path)
+            fixed_part = os.path.dirname(template.partition("{")[0])
+            bound = self.config.expand(fixed_part) if template.startswith(("/", "~/")) else self.path
+            if os.path.commonpath([stays_in, bound]) != bound:
+                raise BadUsage(f"{filled} would lead out of {bound}")
+        return path
+
+    def _is_hermes(self) -> bool:
+        return os.path.basename(self.path) == "hermes-agent" or os.path.isdir(f"{self.path}/hermes_cli")
+
+
+def check_params(name: str | None, spec: Pass, given: Mapping[str, str], *, partial: bool = False) -> None:
+    for key, value in given.items():
+        if key not in spec.params:
+            raise BadUsage(f"pass {name or 'without a name'} has no param {key}")
+        if not re.fullmatch(spec.params[key], value) or "\0" in value:
+            raise BadUsage(f'param {key}: "{value}" does not match {spec.params[key]}')
+        if ".." in value.split("/") or value.startswith("/"):
+            raise BadUsage(f'param {key}: "{value}" would lead out of the clone')
+        if value.startswith("-") and any(
+            word.startswith(f"{{{key}}}") for argv in spec.commands.values() for word in argv
+        ):
+            raise BadUsage(f'param {key}: a command would take "{value}" for an option')
+    if not partial and (missing := [key for key in spec.params if key not in given]):
+        raise BadUsage(f"pass {name} needs " + " ".join(f"--set {key}=..." for key in missing))

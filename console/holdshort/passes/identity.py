@@ -1,0 +1,96 @@
+"""Identity: is this the right clone, branch, remote, author and profile?"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from holdshort.passes.context import NOT_APPLYING, Context, Outcome, Planned
+from holdshort.survey.records import clone_records
+from holdshort.text import quoted, tilde
+from holdshort.verdicts.clones import twin_of
+from holdshort_probes.clones import read_clone
+from holdshort_probes.git import git_output, toplevel
+from holdshort_probes.hermes import hermes_root, profile_named_by
+from holdshort_probes.profiles import read_listing
+from holdshort_probes.urls import identity, without_login
+
+STATED_PROFILE = "HOLDSHORT_PROFILE"
+
+
+def plan(run: Context) -> Iterator[Planned]:
+    spec = run.spec
+    facts = {"toplevel": _toplevel, "branch": _branch}
+    facts |= {"remote": _remote} if spec.remote else {}
+    facts |= {"author": _author} if spec.author else {}
+    facts |= {"profile": _profile} if spec.profile else {}
+    return (Planned(name, "identity", partial(measure, run)) for name, measure in facts.items())
+
+
+def _toplevel(run: Context) -> Outcome:
+    clone, request, here = run.clone(), run.request, tilde(run.path)
+    if request.clone and not request.by_operator:
+        named = f" from {run.spec.clone}" if request.name else ""
+        return Outcome(True, f"{here}, redirected{named} by --clone", run.path)
+    if request.name is None:
+        canonical = [read_clone(path) for path in run.config.canonical if path != run.path]
+        others = clone_records((), canonical, run.config, run.store) if canonical else None
+        if others and run.path not in run.config.canonical and (twin := twin_of(clone, others)):
+            return Outcome(False, f"{here} is a twin of {tilde(twin)}", run.path, f"cd {quoted(twin)}")
+    elif run.caller and run.caller.cwd and (inside := toplevel(run.caller.cwd)) not in (None, run.path):
+        value = f"{run.caller.label} stands in {tilde(inside or '')}, not in {here}"
+        remedy = f"Work in {quoted(run.path)}, or redirect the pass on purpose with --clone."
+        return Outcome(False, value, f"git rev-parse --show-toplevel in {run.caller.cwd}", remedy)
+    return Outcome(True, here, f"git rev-parse in {run.path}")
+
+
+def _branch(run: Context) -> Outcome:
+    branch, wanted = run.clone().branch, run.spec.branch
+    if branch and wanted in (None, branch):
+        return Outcome(True, branch, "git status")
+    value = (branch or "detached") + (f", not {wanted}" if wanted else "")
+    return Outcome(False, value, "git status", f"git -C {quoted(run.path)} switch {wanted or 'BRANCH'}")
+
+
+def _remote(run: Context) -> Outcome:
+    upstream, wanted = run.clone().upstream, run.spec.remote or ""
+    remedy = f"Make the branch follow {wanted}: git -C {quoted(run.path)} remote -v"
+    if upstream is None:
+        return Outcome(False, "the branch follows no remote", "git config", remedy)
+    value = f"{upstream.remote} ({without_login(upstream.url)})"
+    if wanted == upstream.remote or identity(wanted, run.path) == identity(upstream.url, run.path):
+        return Outcome(True, value, "git config")
+    return Outcome(False, f"{value}, not {wanted}", "git config", remedy)
+
+
+def _author(run: Context) -> Outcome:
+    author = git_output(run.path, "var", "GIT_AUTHOR_IDENT", env=run.env).rsplit(" ", 2)[0]
+    ok = author == run.spec.author
+    remedy = (
+        f"Set user.name and user.email in {quoted(run.path)}, and unset GIT_AUTHOR_NAME and GIT_AUTHOR_EMAIL."
+    )
+    return Outcome(
+        ok, author if ok else f"{author}, not {run.spec.author}", "git var GIT_AUTHOR_IDENT", remedy
+    )
+
+
+def _profile(run: Context) -> Outcome:
+    if run.caller is None:
+        return NOT_APPLYING
+    env, wanted = run.caller.env, run.spec.profile
+    remedy = f"Run it as {wanted}: from a guarded job, or with HERMES_HOME set to that profile's folder."
+    if stated := env.get(STATED_PROFILE):
+        profile, source = stated, f"job {run.caller.job}" if run.caller.job else "stated by a guard"
+    elif home := env.get("HERMES_HOME", "").strip():
+        profile, source = profile_named_by(home), f"HERMES_HOME={home}"
+    else:
+        return Outcome(
+            False, "unset, which is not default", "no guard states it, and HERMES_HOME is unset", remedy
+        )
+    if profile != wanted:
+        return Outcome(False, f"{profile}, not {wanted}", source, remedy)
+    if not any(
+        entry.name == profile and entry.registered for entry in read_listing(hermes_root(env)).entries
+    ):
+        return Outcome(
+            False, f"{profile} is not a registered profile", source, f"hermes profile create {profile}"
+        )
+    return Outcome(True, profile, source)

@@ -1,0 +1,106 @@
+"""Occupancy: is the place that this job wants to fill still free?"""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from holdshort.model.requests import UNSETTLED
+from holdshort.passes.context import Context, Outcome, Planned
+from holdshort.store import queue
+from holdshort.text import some
+from holdshort_probes.files import Unreadable
+from holdshort_probes.git import git, git_output
+
+_STOP = "Stop and report the occupant; do not work round it."
+
+
+def plan(run: Context) -> Iterator[Planned]:
+    spec = run.spec
+    for template in spec.absent:
+        yield Planned(f"absent:{template}", "occupancy", partial(_absent, run, template))
+    if spec.no_post:
+        yield Planned("no_post", "occupancy", partial(_no_post, run))
+    for port in spec.ports_free:
+        yield Planned(f"port:{port}", "occupancy", partial(_port, port))
+    for kind, prefix, names in (("branch", "heads", spec.branches_free), ("tag", "tags", spec.tags_free)):
+        for name in names:
+            yield Planned(
+                f"{kind}_free:{name}", "occupancy", partial(_ref_free, run, f"refs/{prefix}/{name}")
+            )
+
+
+def _absent(run: Context, template: str) -> Outcome:
+    path, name = run.locate(template), run.fill(template)
+    run.clone()  # everything is absent from a clone that is not there
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return Outcome(True, f"{name} is free", f"lstat {path}")
+    return Outcome(False, f"{name} exists{_own_parked_work(run, path)}", f"lstat {path}", _STOP)
+
+
+def _no_post(run: Context) -> Outcome:
+    from holdshort.survey.census import has_values
+    from holdshort_probes.census import front_matter, list_files, read_post
+
+    glob = run.fill(run.spec.posts or run.spec.census or "")
+    wanted = {
+        key: run.fill(str(value).lower() if isinstance(value, bool) else str(value))
+        for key, value in run.spec.no_post.items()
+    }
+    names = list_files(run.path, glob)
+    evidence = f"front matter of {len(names):,} files, {glob}"
+    occupants = []
+    for name in names:
+        text = read_post(run.path, name)
+        # A broken file is in the way only if it could be the post that we look for.
+        if all(
+            value in text or not value.replace("-", "").replace(" ", "").isalnum()
+            for value in wanted.values()
+        ):
+            try:
+                occupants += [name] if has_values(front_matter(text, name), wanted) else []
+            except Unreadable as error:
+                raise Unreadable(name, f"may be such a post, but {error.problem.cause}") from None
+    described = ", ".join(f"{key}: {value}" for key, value in wanted.items())
+    if not occupants:
+        return Outcome(True, f"no post with {described}", evidence)
+    own = _own_parked_work(run, os.path.join(run.path, occupants[0]))
+    return Outcome(False, f"{some(occupants)} has {described}{own}", evidence, _STOP)
+
+
+def _port(port: int) -> Outcome:
+    from holdshort_probes.kernel import describe, read_sockets
+
+    holder = next((listener for listener in read_sockets().listeners if listener.port == port), None)
+    if holder is None:
+        return Outcome(True, f"{port} is free", "the kernel's TCP listeners")
+    return Outcome(False, f"{holder} is held by {describe(holder.pid)}", "the kernel's TCP listeners", _STOP)
+
+
+def _ref_free(run: Context, template: str) -> Outcome:
+    ref, upstream = run.fill(template), run.clone().upstream
+    if not git(run.path, "check-ref-format", ref).ok:
+        raise ValueError(f"{ref} is not a valid ref name")
+    places = {"the clone": git_output(run.path, "for-each-ref", "--format=%(objectname)\t%(refname)", ref)}
+    if upstream:
+        places[upstream.remote] = git_output(
+            run.path, "ls-remote", "--", upstream.remote, ref, deadline=run.deadline
+        )
+    for place, listing in places.items():
+        if taken := next((line for line in listing.splitlines() if line.endswith(f"\t{ref}")), None):
+            return Outcome(False, f"{ref} exists in {place}, at {taken[:9]}", taken, _STOP)
+    return Outcome(True, f"{ref} is free", f"looked in {' and '.join(places)}")
+
+
+def _own_parked_work(run: Context, path: str) -> str:
+    commit = git(run.path, "--literal-pathspecs", "log", "-1", "--format=%H", "--", path).out.strip()
+    with run.store.reading() as db:
+        request = queue.carrying(db, [commit], *UNSETTLED).get(commit)
+    if request is None:
+        return ""
+    ours = request.asker.job in (None, run.caller.job if run.caller else None) or not (
+        run.caller and run.caller.job
+    )
+    whose = "this job's own" if ours else f"job {request.asker.job}'s"
+    return f": it is {whose} parked work, waiting as {request.id}"
