@@ -1,0 +1,1 @@
+"""Park, review, execute and read back."""

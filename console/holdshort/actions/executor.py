@@ -1,0 +1,147 @@
+"""Every decision passes through here, whichever front end it came from."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+
+from holdshort.actions.askers import current_asker, inside_agent, operator_name
+from holdshort.actions.inspection import inspect
+from holdshort.actions.pushing import rehearse
+from holdshort.actions.runs import output_file, run_lock
+from holdshort.actions.upkeep import reconcile
+from holdshort.actions.worker import ORDER_VARIABLE, Order
+from holdshort.config.load import Config
+from holdshort.errors import BadUsage, Refused
+from holdshort.model.requests import Approval, Fix, Push, Request, Review
+from holdshort.model.wire import encode_exactly
+from holdshort.store import queue
+from holdshort.store.database import Store
+from holdshort.survey.hermes import Hermes
+from holdshort.survey.resolve import Scope, found, resolve
+from holdshort.text import seconds
+from holdshort_probes.runner import current_scope, detach
+
+POLL = 0.05
+RECHECK_EVERY = 30
+
+
+class Executor:
+    def __init__(
+        self, config: Config, store: Store, *, read_only: bool = False, operator: str | None = None
+    ) -> None:
+        self._config = config
+        self._store = store
+        self._read_only = read_only
+        self._operator = operator or operator_name()
+
+    def require_operator(self) -> None:
+        if self._read_only:
+            raise Refused("refused: this is read-only mode")
+        if inside_agent():
+            raise Refused(
+                "refused: this runs inside an agent, and only an operator decides. Report it and stop."
+            )
+
+    def find(self, token: str) -> Request:
+        request_id = found(resolve("request", token, Scope(self._store, Hermes())))
+        with self._store.reading() as db:
+            request = queue.get(db, request_id)
+        assert request  # requests are never deleted
+        return request
+
+    def approve(self, approval: Approval) -> Request:
+        """Starts the action and returns; `wait` gives its outcome."""
+        self.require_operator()
+        request = self.find(approval.id)
+        untyped = ", ".join(name for name in request.names_to_type if name not in approval.typed)
+        if untyped and request.state == "parked":
+            raise Refused(f"it rewrites or deletes {untyped}: type each name to confirm (--confirm NAME)")
+        with run_lock(self._store, request.id) as lock:
+            if lock is None:
+                raise Refused(f"{request.id} is being decided or run by someone else")
+            inspection = inspect(self.find(request.id), self._config, self._store)
+            request = inspection.request
+            if obstacle := Review(request, tuple(inspection.checks), ()).obstacle:
+                raise Refused(f"{request.id} cannot be approved: {obstacle}")
+            if approval.digest != request.digest:
+                raise Refused(f"{request.id} is not what was reviewed (the digest differs); review it again")
+            if isinstance(request.action, Push):
+                rehearse(request.action, self._store)
+            return self._start(request, approval.id, lock)
+
+    def fix(self, fix: Fix) -> Request:
+        from holdshort.actions.fixes.apply import check_fix
+
+        self.require_operator()
+        check_fix(fix, self._config, self._store)
+        with self._store.writing(announce=False) as db:
+            if any(
+                getattr(each.action, "subject", None) == fix.subject for each in queue.in_state(db, "running")
+            ):
+                raise Refused(f"another fix of {fix.subject} is running")
+            request = queue.add(db, queue.unused_id(db), "", fix, current_asker())
+        return self.approve(Approval(request.id, request.digest))
+
+    def reject(self, token: str, reason: str) -> Request:
+        self.require_operator()
+        if not reason.strip():
+            raise BadUsage("a rejection needs a reason: the agent is told it")
+        request = self.find(token)
+        with self._store.writing() as db:
+            rejectable = request.state in ("parked", "stale", "unknown")
+            if not (
+                rejectable
+                and queue.move(db, request, "rejected", reason.strip(), by=self._operator, token=token)
+            ):
+                raise Refused(
+                    f"{request.id} cannot be rejected: it is {(queue.get(db, request.id) or request).state}"
+                )
+        return self.find(token)
+
+    def merge(self, token: str) -> Request:
+        from holdshort.actions.merging import merge_stale
+
+        self.require_operator()
+        return merge_stale(self.find(token), self._config, self._store, self._operator)
+
+    def wait(self, token: str, patience: float | None, progress: Callable[[Request], None]) -> Request:
+        """Until it is neither parked nor running, or patience runs out."""
+        started = checked = time.monotonic()
+        request = (
+            inspect(self.find(token), self._config, self._store).request
+            if patience != 0
+            else self.find(token)
+        )
+        reported = None
+        while True:
+            if request.state == "running":
+                request = reconcile(request, self._store)
+            now = time.monotonic()
+            out_of_time = (patience is not None and now - started >= patience) or current_scope().cancelled
+            if request.state not in ("parked", "running") or out_of_time:
+                return request
+            if request != reported:
+                progress(reported := request)
+            time.sleep(min(0.5, max(POLL, (now - started) / 20)))
+            request = self.find(token)
+            if now - checked > RECHECK_EVERY:
+                request, checked = inspect(request, self._config, self._store).request, now
+
+    def _start(self, request: Request, token: str, lock: int) -> Request:
+        verify = (
+            self._config.push_rules(request.action.clone).verify if isinstance(request.action, Push) else None
+        )
+        order = Order(
+            str(self._store.folder), request.id, lock, seconds(self._config.file.queue.timeout), verify
+        )
+        with output_file(self._store, request.id).open("ab") as output:
+            # On disk before anything runs: whatever happens next, it is never started twice.
+            with self._store.writing() as db:
+                if not queue.move(db, request, "running", by=self._operator, token=token):
+                    raise Refused(f"{request.id} was decided or changed in the meantime")
+            argv = [sys.executable, "-P", "-m", "holdshort.actions.worker"]
+            detach(
+                argv, log=output, env=os.environ | {ORDER_VARIABLE: encode_exactly(order)}, keep_fds=[lock]
+            )
+        return self.find(request.id)

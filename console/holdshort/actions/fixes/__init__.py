@@ -1,0 +1,1 @@
+"""The fixes that the console offers on a row."""

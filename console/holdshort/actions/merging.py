@@ -1,0 +1,125 @@
+"""The morning after: merge a stale push with the remote's new tip, in our store, and park the result."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from holdshort.actions.inspection import inspect
+from holdshort.actions.objects import Objects, carried
+from holdshort.config.load import Config
+from holdshort.errors import Refused
+from holdshort.model.requests import Push, RefUpdate, Request
+from holdshort.store import queue
+from holdshort.store.database import Store
+from holdshort.text import seconds, some
+from holdshort_probes.git import git, git_output
+from holdshort_probes.runner import run
+
+# Untracked, and needed by most checks; the rest of what the clone ignores is build output.
+DEPENDENCY_FOLDERS = ("node_modules", ".venv", "venv", "vendor")
+
+
+def merge_stale(request: Request, config: Config, store: Store, operator: str) -> Request:
+    inspection = inspect(request, config, store)
+    request, push, remote = inspection.request, inspection.request.action, inspection.remote
+    if not isinstance(push, Push) or request.state != "stale":
+        raise Refused(f"only a stale push can be merged; {request.id} is a {request.state} {request.kind}")
+    if remote is None:
+        raise Refused(inspection.checks[0].text)
+    objects = Objects(store, push.url)
+    with store.reading() as db:
+        request_id = queue.unused_id(db)
+    with objects.turn():
+        pending = (update for update in push.updates if not objects.has_landed(update, remote))
+        updates = tuple(
+            _on_new_tip(objects, update, remote.refs.get(update.ref), request, push) for update in pending
+        )
+        objects.pin(request_id, (update.new for update in updates if update.new))
+    made = {update.new for update in updates if update.new} - {
+        update.new for update in push.updates if update.new
+    }
+    try:
+        for commit in made:
+            _check(
+                objects,
+                commit,
+                config.push_rules(push.clone).check,
+                push.clone,
+                seconds(config.file.queue.timeout),
+            )
+        unpublished, republished = carried(objects.path, updates, remote, env=objects.env)
+        commits = [*unpublished, *republished]
+        merged = msgspec.structs.replace(
+            push,
+            updates=updates,
+            commits=len(commits),
+            commits_digest=queue.digest_of(sorted(unpublished)),
+            follows=request.id,
+            merged=bool(made),
+        )
+        with store.writing() as db:
+            if not queue.move(db, request, "superseded", f"merged into {request_id}", by=operator):
+                raise Refused(f"{request.id} was decided or changed in the meantime")
+            return queue.add(db, request_id, queue.digest_of(merged), merged, request.asker, commits)
+    except Refused:
+        with objects.turn():
+            objects.unpin(request_id)
+        raise
+
+
+def _on_new_tip(
+    objects: Objects, update: RefUpdate, tip: str | None, request: Request, push: Push
+) -> RefUpdate:
+    if tip == update.old:
+        return update
+    if update.destroys or not (tip and update.new and update.ref.startswith("refs/heads/")):
+        raise Refused(
+            f"{update.name} cannot be merged ({update.kind}, and the remote has changed it); reject it"
+        )
+    if objects.is_ancestor(tip, update.new):
+        return RefUpdate(update.ref, tip, update.new, "fast-forward")
+    result = objects.attempt(
+        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", tip, update.new
+    )
+    tree, *conflicts = result.out.rstrip("\0").split("\0")
+    if not result.ok:
+        cause = f"conflict in {some(conflicts, 20)}" if conflicts else result.complaint
+        raise Refused(f"cannot merge {update.name}, and nothing was changed: {cause}")
+    message = f"Merge parked push {request.id} into {update.name}"
+    commit = objects.git(
+        "commit-tree", tree, "-p", tip, "-p", update.new, "-m", message, env=objects.env | _signature(push)
+    )
+    return RefUpdate(update.ref, tip, commit, "fast-forward")
+
+
+def _signature(push: Push) -> dict[str, str]:
+    """The operator's own identity, or else the clone's."""
+    idents = (git(place, "var", "GIT_COMMITTER_IDENT").out for place in ("/", push.clone))
+    name, _, email = (
+        next(filter(None, idents), "Holdshort <holdshort@localhost>").partition(">")[0].partition(" <")
+    )
+    return {
+        f"GIT_{role}_{part}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for part, value in (("NAME", name), ("EMAIL", email))
+    }
+
+
+def _check(objects: Objects, commit: str, argv: Sequence[str], clone: str, deadline: float) -> None:
+    if not argv:
+        return
+    with TemporaryDirectory(prefix="holdshort-check-") as tree:
+        git_output(
+            tree, "clone", "--quiet", "--shared", "--no-checkout", "--", objects.path, ".", env=objects.env
+        )
+        git_output(tree, "checkout", "--quiet", "--detach", commit, env=objects.env, deadline=deadline)
+        for name in DEPENDENCY_FOLDERS:
+            if os.path.isdir(f"{clone}/{name}") and not os.path.lexists(f"{tree}/{name}"):
+                os.symlink(f"{clone}/{name}", f"{tree}/{name}")
+        result = run(argv, cwd=tree, deadline=deadline)
+    if not result.ok:
+        said = "\n".join(f"{result.out}{result.complaint}".splitlines()[-15:])
+        raise Refused(f"{shlex.join(argv)} fails on the merge, and nothing was changed:\n{said}")

@@ -1,0 +1,152 @@
+"""Our own bare repository for each destination. Reviews and pushes use it, never the agent's clone."""
+
+import fcntl
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from tempfile import TemporaryFile, mkdtemp
+from typing import Any
+
+from holdshort.actions.transport import Transport, sealed_environment
+from holdshort.model.requests import RefUpdate
+from holdshort.store.database import Store
+from holdshort.store.queue import digest_of
+from holdshort_probes.git import commit_ids, git, git_output
+from holdshort_probes.runner import Result
+
+LIST_DEADLINE = 30
+TRANSFER_DEADLINE = 900
+PUBLISHED = ("refs/heads/", "refs/tags/")
+
+
+@dataclass(frozen=True)
+class Remote:
+    refs: Mapping[str, str]
+    symbolic: frozenset[str] = frozenset()
+
+    @property
+    def published(self) -> dict[str, str]:
+        return {ref: tip for ref, tip in self.refs.items() if ref.startswith(PUBLISHED)}
+
+
+def list_remote(
+    path: str, url: str, env: Mapping[str, str] | None = None, deadline: float = LIST_DEADLINE
+) -> Remote:
+    listing = git_output(path, "ls-remote", "--symref", "--", url, env=env, deadline=deadline)
+    pairs = [
+        line.split("\t") for line in listing.split("\n") if line and not line.endswith(("^{}", "\tHEAD"))
+    ]
+    return Remote(
+        {ref: value for value, ref in pairs if not value.startswith("ref:")},
+        frozenset(ref for value, ref in pairs if value.startswith("ref:")),
+    )
+
+
+def carried(
+    path: str, updates: Sequence[RefUpdate], remote: Remote, **options: Any
+) -> tuple[list[str], list[str]]:
+    """The commits that are new to the remote, and those that it has but that are new to their ref."""
+    tips = [update.new for update in updates if update.new]
+    unpublished = commit_ids(path, *tips, *(f"^{tip}" for tip in set(remote.published.values())), **options)
+    moved = (update for update in updates if update.new and update.old)
+    gained = {
+        each: None for update in moved for each in commit_ids(path, f"{update.old}..{update.new}", **options)
+    }
+    known = set(unpublished)
+    return unpublished, [commit for commit in gained if commit not in known]
+
+
+class Objects:
+    def __init__(self, store: Store, url: str) -> None:
+        self.path = str(store.file("objects", f"{digest_of(url)}.git"))
+        self.env = sealed_environment(("core.fsync", "all"), ("gc.auto", "0"), ("core.quotePath", "false"))
+        self._defaults: dict[str, Any] = {"env": self.env, "deadline": TRANSFER_DEADLINE}
+        if not os.path.isdir(self.path):
+            draft = mkdtemp(dir=os.path.dirname(self.path))  # so that a crash never leaves half a repository
+            git_output(
+                draft, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", env=self.env
+            )
+            try:
+                os.rename(draft, self.path)
+            except OSError:
+                if not os.path.isdir(self.path):
+                    raise
+
+    def git(self, *args: str, **options: Any) -> str:
+        return git_output(self.path, *args, **self._defaults | options)
+
+    def attempt(self, *args: str, **options: Any) -> Result:
+        return git(self.path, *args, **self._defaults | options)
+
+    def commits(self, *revisions: str) -> list[str]:
+        return commit_ids(self.path, *revisions, env=self.env)
+
+    def is_ancestor(self, old: str, new: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", old, new).ok
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Writers take turns."""
+        folder = os.open(self.path, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+    def take(self, clone: str, tips: Sequence[str], transport: Transport) -> None:
+        """Copy these tips and all their history from the clone. Git checks the pack; we do not trust it."""
+        ours = self.git("for-each-ref", "--format=%(objectname)")
+        shared = git_output(
+            clone, "rev-list", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin", stdin=ours
+        )
+        wanted = "".join(f"{line}\n" for line in (*tips, *(f"^{tip}" for tip in shared.split())))
+        with TemporaryFile(dir=self.path) as pack:
+            packing = ("pack-objects", "--revs", "--stdout", "--quiet", "--missing=allow-promisor")
+            git_output(clone, *packing, stdin=wanted, stdout=pack, deadline=TRANSFER_DEADLINE)
+            self.git("index-pack", "--stdin", stdin=pack)
+        whole = ("rev-list", "--objects", "--quiet", *tips, "--not", "--all")
+        if not self.attempt(*whole).ok:  # a shallow or partial clone: the remote has the rest
+            self.sync(transport)
+            self.git(*whole)
+
+    def pin(self, request_id: str, tips: Iterable[str]) -> None:
+        commands = (f"update refs/parked/{request_id}/{index} {tip}\n" for index, tip in enumerate(tips))
+        self.git("update-ref", "--stdin", stdin="".join(commands))
+
+    def unpin(self, request_id: str) -> None:
+        commands = self.git("for-each-ref", "--format=delete %(refname)", f"refs/parked/{request_id}/")
+        self.git("update-ref", "--stdin", stdin=commands and f"{commands}\n")
+
+    def sync(self, transport: Transport) -> Remote:
+        """What the remote has now, with its objects fetched. Call it during a turn."""
+        remote = list_remote(self.path, transport.url, transport.env)
+        if remote.published == self._mirror():
+            return remote
+        for folder, _, files in os.walk(f"{self.path}/refs/upstream"):
+            for name in files:
+                if name.endswith(".lock"):  # left by a fetch that was killed
+                    os.unlink(f"{folder}/{name}")
+        refspecs = (f"+{prefix}*:refs/upstream/{prefix.removeprefix('refs/')}*" for prefix in PUBLISHED)
+        flags = ("--quiet", "--prune", "--no-tags", "--no-auto-maintenance", "--no-write-fetch-head")
+        self.git("fetch", *flags, "--", transport.url, *refspecs, env=transport.env)
+        others = {ref: tip for ref, tip in remote.refs.items() if not ref.startswith(PUBLISHED)}
+        return Remote(others | self._mirror(), remote.symbolic)  # it may have moved since it was listed
+
+    def has_landed(self, update: RefUpdate, remote: Remote) -> bool:
+        tip = remote.refs.get(update.ref)
+        if tip == update.new:
+            return True
+        if not (
+            tip and update.new and update.ref.startswith("refs/heads/") and self.is_ancestor(update.new, tip)
+        ):
+            return False
+        # A rewind's new tip was under the old one all along.
+        return not (update.destroys and update.old and self.is_ancestor(update.old, tip))
+
+    def _mirror(self) -> dict[str, str]:
+        listing = self.git(
+            "for-each-ref", "--format=refs/%(refname:lstrip=2) %(objectname)", "refs/upstream/"
+        )
+        return dict(line.split(" ") for line in listing.split("\n") if line)

@@ -1,0 +1,96 @@
+"""Guarding one clone, in its own git config."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from functools import partial
+
+from holdshort.config.load import Places
+from holdshort.errors import Refused
+from holdshort.guards.changes import Change
+from holdshort.guards.push_rule import RULE_KEY, push_rule
+from holdshort.verdicts.clones import GUARD_PREFIX
+from holdshort_probes.git import git, git_output, toplevel
+
+BEFORE_KEY = "holdshort.before"  # the values that we replaced, to put back on removal
+
+# The LFS hook runs before we do, and would upload content that nobody has approved. Its uploads go instead
+# to a transfer agent that refuses them; downloads are untouched.
+_NO_LFS = "file:///holdshort/no-lfs"
+_LFS_REFUSAL = {"error": {"code": 1, "message": "holdshort: NOT PUSHED: Git LFS files cannot be parked"}}
+_LFS_SETTINGS = {
+    "lfs.pushurl": _NO_LFS,
+    f"lfs.{_NO_LFS}.standalonetransferagent": "holdshort",
+    "lfs.customtransfer.holdshort.direction": "upload",
+    "lfs.customtransfer.holdshort.concurrent": "false",
+    "lfs.customtransfer.holdshort.path": "sh",
+    "lfs.customtransfer.holdshort.args": shlex.join(["-c", 'read init; echo "$0"', json.dumps(_LFS_REFUSAL)]),
+}
+
+Values = dict[str, list[str]]
+
+
+def clone_at(path: str) -> str:
+    if (top := toplevel(path)) is None:
+        raise Refused(f"{path} is not inside a git work tree")
+    return top
+
+
+def with_submodules(clone: str) -> list[str]:
+    """`push --recurse-submodules` pushes each from its own config."""
+    listing = git_output(clone, "submodule", "--quiet", "foreach", "--recursive", r'printf "%s\0" "$PWD"')
+    return [clone, *filter(None, listing.split("\0"))]
+
+
+def plan_install(clone: str, places: Places) -> Iterator[Change]:
+    for path in with_submodules(clone):
+        wanted: Values = {key: [value] for key, value in (push_rule(places) | _LFS_SETTINGS).items()}
+        wanted |= _escaping_addresses(path)
+        before = _before(path)
+        before |= {key: _values(path, key) for key in wanted if key not in before}
+        yield from _changes(path, {BEFORE_KEY: [json.dumps(before)], **wanted})
+
+
+def plan_removal(clone: str) -> Iterator[Change]:
+    for path in with_submodules(clone):
+        # The rule first: without its helper it would only make every push fail.
+        restored = dict(sorted(_before(path).items(), key=lambda item: item[0] != RULE_KEY))
+        for key in restored:
+            if key.startswith("remote.") and restored[key]:  # the user may have changed the address since
+                restored[key] = [url.removeprefix(GUARD_PREFIX) for url in _values(path, key)]
+        yield from _changes(path, {**restored, BEFORE_KEY: []})
+
+
+def _escaping_addresses(path: str) -> Iterator[tuple[str, list[str]]]:
+    """A `pushurl`, or a longer `pushInsteadOf` of the user's, beats our rule. Those are redirected by name."""
+    for remote in git_output(path, "remote").split():
+        urls = git_output(
+            path, "-c", f"{RULE_KEY}=", "remote", "get-url", "--push", "--all", "--", remote
+        ).splitlines()
+        if not all(url.startswith(GUARD_PREFIX) for url in urls):
+            yield f"remote.{remote}.pushurl", [GUARD_PREFIX + url.removeprefix(GUARD_PREFIX) for url in urls]
+
+
+def _changes(path: str, wanted: Values) -> Iterator[Change]:
+    for key, values in wanted.items():
+        if values != _values(path, key):
+            said = f"set {key} = {', '.join(values) or '(empty)'}" if values else f"unset {key}"
+            if key in _LFS_SETTINGS and values:
+                said = "set lfs.* to refuse uploads" if key == "lfs.pushurl" else ""
+            yield Change(path, "" if key == BEFORE_KEY else said, partial(_set, path, key, values))
+
+
+def _set(path: str, key: str, values: list[str]) -> None:
+    if not values:
+        git_output(path, "config", "--local", "--unset-all", key)
+    for index, value in enumerate(values):
+        git_output(path, "config", "--local", "--add" if index else "--replace-all", key, value)
+
+
+def _values(path: str, key: str) -> list[str]:
+    return git(path, "config", "--local", "-z", "--get-all", key).out.split("\0")[:-1]
+
+
+def _before(path: str) -> Values:
+    before: Values = json.loads(next(iter(_values(path, BEFORE_KEY)), "{}"))
+    return before

@@ -1,0 +1,22 @@
+"""The one entry point of installed guards. Its arguments are a contract with files already on users' disks:
+
+python -EP -m holdshort.guards.entry v1 CONFIG STATE HOME GUARD [ARGUMENT...]
+"""
+
+import sys
+from importlib import import_module
+
+VERSION = "v1"
+GUARDS = {"push": "holdshort.guards.remote_helper"}
+
+
+def main(argv: list[str]) -> int:
+    if len(argv) < 5 or argv[0] != VERSION or argv[4] not in GUARDS:
+        print("holdshort: NOT DONE: this guard comes from another release; install it again", file=sys.stderr)
+        return 1
+    code: int = import_module(GUARDS[argv[4]]).main(argv[1:4], argv[5:])
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
