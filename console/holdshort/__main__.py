@@ -1,0 +1,5 @@
+import sys
+
+from holdshort.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,142 @@
+"""The queue's commands."""
+
+import sys
+import time
+from argparse import Namespace
+
+from holdshort.cli.documents import Document, row_document
+from holdshort.cli.hosts import local_host
+from holdshort.cli.output import activity, complain, emit, say, write
+from holdshort.errors import BadUsage, Refused
+from holdshort.host.interface import Host
+from holdshort.model.requests import Approval, Request, Review
+from holdshort.show.lines import BLANK, line, mark
+from holdshort.show.panels import panel_lines
+from holdshort.show.review import review_lines, state_line
+from holdshort.text import iso, seconds, shown
+from holdshort.verdicts.queue import request_row
+
+
+def queue(args: Namespace) -> int:
+    panel = local_host(args).queue(args.all)
+    if args.json:
+        emit({"queue": [row_document(row) for row in panel.rows]})
+    else:
+        write(panel_lines(panel))
+    return 0
+
+
+def show(args: Namespace) -> int:
+    return _show(local_host(args).review(args.id), args)
+
+
+def merge(args: Namespace) -> int:
+    host = local_host(args)
+    with activity() as update:
+        update("merging")
+        review = host.review(host.merge(args.id).id)
+    return _show(review, args)
+
+
+def approve(args: Namespace) -> int:
+    host = local_host(args)
+    host.may_decide()
+    if args.digest is not None:
+        approval = Approval(args.id, args.digest, tuple(args.confirm))
+    elif sys.stdin.isatty() and sys.stdout.isatty() and not args.json:
+        approval = _ask(host.review(args.id), args.confirm)
+    else:
+        raise BadUsage(f"without a terminal, approve needs --digest, from holdshort show {args.id}")
+    return _outcome(host, host.approve(approval).id, None, args)
+
+
+def reject(args: Namespace) -> int:
+    _report(local_host(args).reject(args.id, args.reason), args)
+    return 0
+
+
+def wait(args: Namespace) -> int:
+    timeout = args.timeout and (f"{args.timeout}s" if args.timeout[-1].isdigit() else args.timeout)
+    try:
+        patience = seconds(timeout) if timeout else None
+    except ValueError as error:
+        raise BadUsage(f"--timeout: {error}") from None
+    return _outcome(local_host(args), args.id, patience, args)
+
+
+def park(args: Namespace) -> int:
+    from holdshort.actions.askers import current_asker
+    from holdshort.actions.park import park_command, word_to_agent
+    from holdshort.survey.hermes import Hermes
+
+    if not args.command:
+        raise BadUsage("park needs a command: holdshort park -- CMD")
+    host = local_host(args)
+    Hermes().learn_secrets()
+    parked = park_command(host.config(), host.store, args.command, args.verify, current_asker(args.reason))
+    complain(word_to_agent(parked, "NOT RUN"))
+    if args.json:
+        emit(_document(parked.request))
+    return 1
+
+
+def _document(request: Request) -> Document:
+    return row_document(request_row(request, time.time())) | {"action": request.action}
+
+
+def _show(review: Review, args: Namespace) -> int:
+    if not args.json:
+        write(review_lines(review, time.time()))
+        return 0
+    commits = {
+        title: [
+            {"id": each.id, "author": each.author, "at": iso(each.at), "message": each.message}
+            for each in listed
+        ]
+        for title, listed in review.commits.items()
+    }
+    parts = {"checks": review.checks, "facts": dict(review.facts), "commits": commits, "files": review.files}
+    emit(_document(review.request) | {"review": parts | {"diff": review.diff, "output": review.output}})
+    return 0
+
+
+def _ask(review: Review, confirmed: list[str]) -> Approval:
+    request = review.request
+    write(review_lines(review, time.time()))
+    if review.obstacle:
+        raise Refused(f"{request.id} cannot be approved: {review.obstacle}")
+    # The diff has pushed these off the screen.
+    write(
+        [
+            BLANK,
+            *(line(mark("warn"), check.text, hang=2) for check in review.checks if check.verdict == "warn"),
+        ]
+    )
+    say(f"{request.action.target} ({request.action.effect})")
+    try:
+        untyped = [name for name in request.names_to_type if name not in confirmed]
+        typed = [input(f"Type {shown(name)} to confirm: ").strip() for name in untyped]
+        agreed = (
+            typed == untyped
+            if untyped
+            else input(f"Approve {request.id}? [y/N] ").strip().lower() in ("y", "yes")
+        )
+    except EOFError:
+        agreed = False
+    if not agreed:
+        raise Refused(f"not approved; {request.id} stays parked")
+    return Approval(request.id, request.digest, (*confirmed, *typed))
+
+
+def _outcome(host: Host, request_id: str, patience: float | None, args: Namespace) -> int:
+    with activity() as update:
+        request = host.wait(request_id, patience, lambda now: update(state_line(now).text[2:]))
+    _report(request, args)
+    return int(request.state != "done")
+
+
+def _report(request: Request, args: Namespace) -> None:
+    if args.json:
+        emit(_document(request))
+    else:
+        write([state_line(request)])

@@ -1,0 +1,40 @@
+"""Opening the console, on this host or on the demo's."""
+
+import os
+import sys
+from argparse import Namespace
+
+from holdshort.cli.hosts import local_host
+from holdshort.config.load import find_places
+from holdshort.errors import Refused
+
+
+def console(args: Namespace, name: str | None = None) -> int:
+    if args.json or not (sys.stdin.isatty() and sys.stdout.isatty()) or os.getenv("TERM") == "dumb":
+        from holdshort.cli.look import status
+
+        return status(args)
+    host = local_host(args)
+    host.name = name or host.name
+    from holdshort.tui.launch import open_console
+
+    return open_console([host], find_places(args.config))
+
+
+def demo(args: Namespace) -> int:
+    from holdshort.demo.drifting import build_drifting_host
+    from holdshort.demo.sandbox import Sandbox
+    from holdshort_probes.runner import run_attached
+
+    with Sandbox() as sandbox:
+        os.environ.clear()
+        os.environ.update(sandbox.env)
+        os.chdir(sandbox.home)
+        build_drifting_host(sandbox)
+        if not args.command:
+            args.config = None
+            return console(args, name="demo")
+        try:
+            return run_attached(args.command, cwd=str(sandbox.home))
+        except OSError as error:
+            raise Refused(f"{args.command[0]}: {error.strerror}") from None

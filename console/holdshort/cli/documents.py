@@ -1,0 +1,43 @@
+"""The JSON that commands print. docs/json.md is its contract."""
+
+from typing import Any
+
+from holdshort.model.panels import Row, Snapshot
+from holdshort.model.passes import PassReport
+from holdshort.text import iso
+
+Document = dict[str, Any]
+
+
+def row_document(row: Row) -> Document:
+    return {
+        "id": row.id,
+        "verdict": row.verdict,
+        "findings": row.findings,
+        "summary": row.summary,
+        **row.fields,
+    }
+
+
+def status_document(snapshot: Snapshot) -> Document:
+    return {
+        "host": snapshot.host,
+        "measured_at": iso(snapshot.measured_at),
+        "verdict": snapshot.verdict,
+        **{panel.name: [row_document(row) for row in panel.rows] for panel in snapshot.panels},
+        "headlines": {panel.name: panel.headline if panel.rows else panel.empty for panel in snapshot.panels},
+    }
+
+
+def pass_document(report: PassReport) -> Document:
+    return {
+        "ok": report.ok,
+        "blocked": [fact.name for fact in report.blocked],
+        "facts": report.facts,
+        "pass": report.request.name,
+        "clone": report.clone,
+        "measured_at": iso(report.at),
+        "unmeasured": report.unmeasured,
+        "nothing_to_do": report.nothing_to_do,
+        "notes": report.notes,
+    }

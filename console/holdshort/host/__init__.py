@@ -1,0 +1,1 @@
+"""The one interface that both front ends talk to."""

@@ -1,0 +1,217 @@
+"""Keeping the panels live: each source has its own thread, woken by file changes and by a slow poll."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+
+from holdshort.config.load import Config
+from holdshort.errors import BadUsage
+from holdshort.host.folders import FolderWatch
+from holdshort.model.panels import PANELS, Panel, PanelName, Row, Snapshot
+from holdshort.model.passes import PassInfo
+from holdshort.store.database import STAMP, Store, StoreError
+from holdshort.survey.panels import Survey
+from holdshort.text import clock, seconds
+from holdshort.verdicts.findings import unmeasured_panel
+from holdshort_probes.clones import Clone
+from holdshort_probes.profiles import IDENTITY_FILES
+from holdshort_probes.runner import Scope
+
+HERMES_EVERY = 10  # a gateway that is killed changes no file
+CLONES_EVERY = 30  # nor does an edit deep in a work tree, in a folder that we watch
+SECONDS_PER_CLONE = 0.5  # stretches that poll on a host with very many
+HUNG_AFTER = 120
+
+_HERMES_FILES = {
+    *("", "profiles", "cron", "active_profile", "jobs.json", "executions.db-wal"),
+    *("gateway.pid", "gateway.lock", "gateway_state.json", "gateway.parked", *IDENTITY_FILES),
+} - {"state.db"}
+
+
+class Lane:
+    """Runs its work when poked and every so often. Pokes that come during a run make one more run."""
+
+    def __init__(self, work: Callable[[], None], period: Callable[[], float]) -> None:
+        self._work, self._period = work, period
+        self._poked = threading.Event()
+
+    def poke(self, *_: object) -> None:
+        self._poked.set()
+
+    def run(self, scope: Scope) -> None:
+        scope.enter()
+        while not scope.cancelled:
+            self._poked.clear()
+            started = time.thread_time()
+            self._work()
+            time.sleep(min(1.0, 0.02 + 2 * (time.thread_time() - started)))  # leave the screen its share
+            self._poked.wait(self._period())
+
+
+class Watcher:
+    def __init__(
+        self, name: str, load: Callable[[], Config], store: Store, emit: Callable[[Snapshot], None]
+    ) -> None:
+        self._name, self._load, self._emit = name, load, emit
+        self._judging = Lane(self._judge_clones, lambda: CLONES_EVERY)
+        self.survey = Survey(load(), store, self._judging.poke)
+        self._hermes = Lane(self._look_at_hermes, lambda: HERMES_EVERY)
+        self._clones = Lane(self._look_at_clones, self._clone_period)
+        self._queue = Lane(self._look_at_queue, lambda: CLONES_EVERY)
+        self._upkeep = Lane(self._settle_queue, lambda: seconds(self.survey.config.file.clones.fetch_every))
+        self._folders = FolderWatch()
+        self._panels: dict[PanelName, Panel] = {}
+        self._passes: tuple[PassInfo, ...] = ()
+        self._config_trouble: str | None = None
+        self._refused_logins: set[str] = set()
+        self._tips_under_requests: dict[str, str] = {}
+        self._afresh = False
+        self._polled_at = 0.0
+        self._discovered = threading.Event()
+        self._publishing = threading.Lock()
+
+    @property
+    def _lanes(self) -> tuple[Lane, ...]:
+        return (self._clones, self._judging, self._queue, self._hermes, self._upkeep)
+
+    def run(self, scope: Scope) -> None:
+        for lane in self._lanes:
+            threading.Thread(target=lane.run, args=(scope,), daemon=True).start()
+        if not scope.cancelled:
+            self._folders.run()
+        self.survey.sweep.close()
+
+    def refresh(self) -> None:
+        self._afresh, self._polled_at = True, 0
+        self._refused_logins.clear()
+        self.survey.sweep.ask_again()
+        for lane in self._lanes:
+            lane.poke()
+
+    def stop(self) -> None:
+        self._folders.stop()
+        self._discovered.set()
+        for lane in self._lanes:
+            lane.poke()
+
+    def _clone_period(self) -> float:
+        every = seconds(self.survey.config.file.clones.fetch_every)
+        return max(min(CLONES_EVERY, every), SECONDS_PER_CLONE * len(self.survey.paths), 1)
+
+    def _look_at_hermes(self) -> None:
+        survey, before = self.survey, (self.survey.config, self.survey.hermes.workdir_clones)
+        try:
+            survey.config, self._config_trouble = self._load(), None
+        except BadUsage as error:
+            self._config_trouble = f"{error}; the last good config is in use"
+        afresh, self._afresh = self._afresh, False
+        survey.look_at_hermes_again(afresh=afresh)
+        if "profiles" not in self._panels:  # the others wait on /health
+            self._publish(survey.panel("profiles"))
+        self._publish(*(survey.panel(name) for name in ("profiles", "gateways", "cron")))
+        if before != (survey.config, survey.hermes.workdir_clones):
+            self._clones.poke()
+            self._queue.poke()
+        self._follow_folders()
+
+    def _look_at_clones(self) -> None:
+        survey = self.survey
+        survey.discover()
+        new = survey.choose_clones()
+        self._discovered.set()
+        due = time.time() - self._polled_at >= self._clone_period()
+        survey.sweep.read(survey.paths if due else new)
+        if due:
+            self._polled_at = time.time()
+            survey.sweep.ask_again(seconds(survey.config.file.clones.fetch_every))
+        self._judging.poke()
+
+    def _judge_clones(self) -> None:
+        self._discovered.wait()
+        settled = self.survey.sweep.idle
+        panel = self.survey.panel("clones")
+        self._publish(panel)
+        self.survey.record_fetches()
+        if settled or panel.measured_at:
+            self._follow_folders()
+        waiting = {link.id for row in self._rows_of("queue") for link in row.links}
+        tips = {
+            row.id: tip for row in panel.rows if row.id in waiting and (tip := row.fields.get("remote_head"))
+        }
+        if any(self._tips_under_requests.get(path, tip) != tip for path, tip in tips.items()):
+            self._upkeep.poke()  # a remote has moved under a parked push
+        self._tips_under_requests |= tips
+
+    def _look_at_queue(self) -> None:
+        before = {row.id: row for row in self._rows_of("queue")}
+        self._passes = self.survey.passes()
+        panel = self.survey.panel("queue")
+        self._publish(panel)
+        self._judging.poke()
+        # A push that has left the queue may have moved its remote.
+        ended = (row for row in before.values() if panel.row(row.id) is None)
+        if clones := {link.id for row in ended for link in row.links}:
+            self.survey.sweep.ask_again(only=clones)
+
+    def _settle_queue(self) -> None:
+        from holdshort.actions.upkeep import settle
+
+        with suppress(StoreError, OSError):  # the queue's panel reports the store
+            settle(self.survey.config, self.survey.store, self._refused_logins)
+
+    def _rows_of(self, name: PanelName) -> tuple[Row, ...]:
+        return self._panels[name].rows if name in self._panels else ()
+
+    def _publish(self, *panels: Panel) -> None:
+        with self._publishing:
+            now = time.time()
+            self._panels |= {panel.name: panel for panel in panels}
+            current = (self._unless_hung(self._panels[name], now) for name in PANELS if name in self._panels)
+            watching = (
+                self._folders.trouble and f"not following file changes, only polling: {self._folders.trouble}"
+            )
+            notices = tuple(filter(None, (self._config_trouble, watching)))
+            self._emit(Snapshot(self._name, now, tuple(current), self._passes, notices))
+
+    def _unless_hung(self, panel: Panel, now: float) -> Panel:
+        if panel.measured_at and now - panel.measured_at > HUNG_AFTER + self._clone_period():
+            return unmeasured_panel(panel.name, f"not measured since {clock(panel.measured_at, now)}", now)
+        return panel
+
+    def _follow_folders(self) -> None:
+        survey, listing = self.survey, self.survey.hermes.listing
+        handlers: dict[str, list[Callable[[str], None]]] = {}
+
+        def on(folder: object, handler: Callable[[str], None], names: Collection[str] | None = None) -> None:
+            handlers.setdefault(str(folder), []).append(
+                lambda name: handler(name) if names is None or name in names else None
+            )
+
+        on(survey.store.folder, self._queue.poke, ("", STAMP))
+        on(survey.config.places.config.parent, self._hermes.poke, ("", survey.config.places.config.name))
+        on(listing.root.parent, self._hermes.poke, (listing.root.name,))
+        on(listing.root / "profiles", self._hermes.poke)
+        for entry in listing.folders:
+            on(entry.real_path, self._hermes.poke, _HERMES_FILES)
+            on(entry.real_path / "cron", self._hermes.poke, _HERMES_FILES)
+        for root in survey.config.file.clones.search:
+            on(survey.config.expand(root), self._new_folder)
+        for path, reading in survey.sweep.readings.copy().items():
+            for folder in (path, *(_git_folders(reading.clone) if isinstance(reading.clone, Clone) else ())):
+                on(folder, partial(self._clone_changed, path))
+        self._folders.follow(handlers)
+
+    def _new_folder(self, name: str) -> None:
+        if not name.startswith("."):
+            self._clones.poke()
+
+    def _clone_changed(self, path: str, _: str) -> None:
+        self.survey.sweep.read([path])
+
+
+def _git_folders(clone: Clone) -> list[str]:
+    refs = [f"heads/{clone.branch}", *([f"remotes/{clone.upstream.name}"] if clone.upstream else [])]
+    return [clone.git_dir, *(os.path.dirname(f"{clone.common_dir}/refs/{ref}") for ref in refs)]

@@ -1,0 +1,1 @@
+"""Show: values as styled lines of inert text, which both front ends print."""

@@ -1,0 +1,73 @@
+"""Panels, rows and their evidence."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from holdshort.model.panels import Panel, Row, Section
+from holdshort.show.lines import BLANK, SYMBOLS, Line, Span, heading, labelled, line, mark, paragraph, span
+from holdshort.text import shown
+
+TITLES = {
+    "clones": "Clones",
+    "profiles": "Profiles",
+    "gateways": "Gateways",
+    "cron": "Cron",
+    "queue": "Parked",
+}
+_WORDS = {"fail": "fail", "unknown": "unknown", "warn": "warn", "parked": "parked", "pending": "measuring"}
+
+
+def tally(rows: Iterable[Row]) -> list[Span]:
+    counts = Counter(row.status for row in rows)
+    return [
+        (f"{SYMBOLS[status]} {counts[status]:,} {word}", status)
+        for status, word in _WORDS.items()
+        if counts[status]
+    ]
+
+
+def panel_lines(panel: Panel) -> Iterator[Line]:
+    """For the command line: nothing is cut, and each finding has its remedy."""
+    from rich.cells import cell_len
+
+    yield line(
+        span(f"{TITLES[panel.name]} · {panel.headline}", "heading"),
+        span(panel.note and f"  {panel.note}", "muted"),
+    )
+    if not panel.rows:
+        yield line("  ", span(panel.empty, "muted"), hang=2)
+    leads = [[shown(cell) for cell in row.cells[: panel.lead]] for row in panel.rows]
+    widths = [min(36, max(map(cell_len, column))) for column in zip(*leads, strict=True)]
+    indent = 2 + sum(width + 2 for width in widths if width)
+    for row, cells in zip(panel.rows, leads, strict=True):
+        lead = "".join(
+            cell + " " * max(0, width - cell_len(cell)) + "  "
+            for cell, width in zip(cells, widths, strict=True)
+            if width
+        )
+        yield Line(
+            (mark(row.status), (lead, ""), span(row.summary, "muted" if row.status == "ok" else "")), indent
+        )
+        for finding in row.findings:
+            if finding.verdict != "ok":
+                yield line(" " * indent, span(f"→ {finding.remedy}", "muted"), hang=indent + 2)
+
+
+def evidence_lines(row: Row, sections: Sequence[Section] = ()) -> list[Line]:
+    lines = [] if row.findings else [line(mark("ok"), row.calm, hang=2)]
+    for finding in row.findings:
+        status = row.status if finding is row.findings[0] else finding.verdict
+        lines.append(
+            line(mark(status), span(finding.summary, "strong"), span(f"  {finding.code}", "muted"), hang=2)
+        )
+        lines.append(line("  → ", finding.remedy, hang=4))
+    lines += [BLANK, *labelled(row.evidence)]
+    return lines + section_lines(sections)
+
+
+def section_lines(sections: Sequence[Section]) -> list[Line]:
+    return [
+        each
+        for part in sections
+        for each in (*heading(part.title), *paragraph("\n".join(part.lines), indent=2))
+    ]

@@ -1,0 +1,206 @@
+"""A list of rows, drawn line by line so that an unchanged one sends nothing to the terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from textual.binding import Binding
+from textual.events import Click, MouseScrollDown, MouseScrollUp
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from holdshort.model.panels import PanelName, Row
+from holdshort.show.lines import SYMBOLS, Span, line, span
+from holdshort.show.wrapping import cut, wrapped
+from holdshort.text import shown
+from holdshort.tui.painting import set_titles, strip_of
+
+WIDEST_COLUMN = 32
+SUMMARY_WANTS = 64  # further columns appear only once the summaries have this much, or all that they need
+
+
+class Item(NamedTuple):
+    host: str
+    panel: PanelName
+    row: Row
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.host, self.row.id
+
+
+class Listing(NamedTuple):
+    title: str = ""
+    note: str = ""
+    columns: Sequence[str] = ()
+    lead: int = 1
+    items: Sequence[Item] = ()
+    empty: str = ""
+
+
+class RowList(Widget, can_focus=True):
+    BINDINGS = [
+        Binding("down,j", "move(1)", show=False),
+        Binding("up,k", "move(-1)", show=False),
+        Binding("pagedown,space,ctrl+d", "page(1)", show=False),
+        Binding("pageup,ctrl+u", "page(-1)", show=False),
+        Binding("home", "page(-1000000)", show=False),
+        Binding("end,G", "page(1000000)", show=False),
+    ]
+
+    class Moved(Message):
+        pass
+
+    class Opened(Message):
+        pass
+
+    class Left(Message):
+        """The cursor ran off an end."""
+
+        def __init__(self, step: int) -> None:
+            super().__init__()
+            self.step = step
+
+    def __init__(self, *, id: str, headed: bool = False) -> None:
+        super().__init__(id=id, classes="framed")
+        self.listing = Listing()
+        self.headed = headed
+        self._index = self._top = 0
+        self._chosen = False  # until the user moves it, the cursor stays with whatever is worst
+        self._widths: list[int] = []
+        self._drawn: list[tuple[Sequence[Span], bool]] = []
+
+    @property
+    def selected(self) -> Item | None:
+        return self.listing.items[self._index] if self.listing.items else None
+
+    def show(self, listing: Listing) -> None:
+        """The cursor stays on its row, wherever that has moved."""
+        before = self.selected
+        self.listing = listing
+        if before and self._chosen:
+            keys = (index for index, item in enumerate(listing.items) if item.key == before.key)
+            self._index = next(keys, self._index)
+        self._go(self._index)
+
+    def select(self, row_id: str | None = None) -> None:
+        """Hold the cursor on this row, or on the one where it is."""
+        self._chosen = True
+        self._go(
+            next(
+                (index for index, item in enumerate(self.listing.items) if item.row.id == row_id), self._index
+            )
+        )
+
+    def action_move(self, step: int) -> None:
+        if 0 <= self._index + step < len(self.listing.items):
+            self._choose(self._index + step)
+        else:
+            self.post_message(self.Left(step))
+
+    def action_page(self, pages: int) -> None:
+        self._choose(self._index + pages * self._room)
+
+    def on_click(self, event: Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and 0 <= (index := self._top + offset.y - self.headed) < len(self.listing.items):
+            self._choose(index)
+            if event.chain == 2:
+                self.post_message(self.Opened())
+
+    def on_mouse_scroll_down(self, _: MouseScrollDown) -> None:
+        self._choose(self._index + 1)
+
+    def on_mouse_scroll_up(self, _: MouseScrollUp) -> None:
+        self._choose(self._index - 1)
+
+    def on_resize(self) -> None:
+        self.show(self.listing)
+
+    def watch_has_focus(self, focused: bool) -> None:
+        super().watch_has_focus(focused)
+        self._draw()
+        self.post_message(self.Moved())
+
+    def render_line(self, y: int) -> Strip:
+        spans, cursor = self._drawn[y] if y < len(self._drawn) else ((), False)
+        return strip_of(self, spans, self.size.width, cursor=cursor)
+
+    @property
+    def _room(self) -> int:
+        return max(1, self.size.height - self.headed)
+
+    def _choose(self, index: int) -> None:
+        self._chosen = True
+        self._go(index)
+        self.post_message(self.Moved())
+
+    def _go(self, index: int) -> None:
+        total = len(self.listing.items)
+        self._index = max(0, min(index, total - 1))
+        self._top = max(0, min(max(self._top, self._index - self._room + 1), self._index, total - self._room))
+        self._measure()
+        self._draw()
+
+    def _measure(self) -> None:
+        listing, width = self.listing, self.size.width
+        # Rows further down do not squeeze those on screen, and columns do not jump at every step.
+        end = self._top + self._room
+        rows = [item.row for item in listing.items[max(0, end - 200) : end]]
+        wanted = min(SUMMARY_WANTS, max((len(row.summary) for row in rows), default=0))
+        self._widths, used = [], 2
+        for index, name in enumerate(listing.columns):
+            widest = max(map(cell_len, {row.cells[index] for row in rows}), default=0)
+            limit = (
+                max(width // 4, width - used - wanted - 14) if index == 0 else min(WIDEST_COLUMN, width // 6)
+            )
+            size = min(max(widest, len(name) * self.headed), max(9, limit)) if widest else 0
+            if index >= listing.lead and used + size + 2 + wanted > width:
+                break
+            self._widths.append(size)
+            used += size + 2 * bool(size)
+
+    def _draw(self) -> None:
+        listing, width = self.listing, self.size.width
+        visible = listing.items[self._top : self._top + self._room]
+        lines: list[tuple[Sequence[Span], bool]] = [
+            (self._spans(item.row), self.has_focus and index == self._index)
+            for index, item in enumerate(visible, self._top)
+        ]
+        if not listing.items:
+            lines = [(row, False) for row in wrapped(line(span(listing.empty, "muted")), max(width, 10))]
+        elif self.headed:
+            lines.insert(0, ([(f"  {self._cells(listing.columns)}Says", "muted")], False))
+        before, self._drawn = self._drawn, lines
+        for y in range(max(len(before), len(lines))):
+            if before[y : y + 1] != lines[y : y + 1]:
+                self.refresh(Region(0, y, width, 1))
+        set_titles(self, shown(listing.title), self._rest(), shown(listing.note))
+
+    def _spans(self, row: Row) -> list[Span]:
+        first, calm = self._widths[0] + 2 if self._widths else 0, row.status in ("ok", "pending")
+        label = cut(shown(row.cells[0]), first - 2) + "  " if first > 2 else ""
+        rest = self._cells(("", *row.cells[1:]))[len(label and " " * first) :]
+        return [
+            (f"{SYMBOLS[row.status]} ", row.status),
+            (label, ""),
+            (rest, "muted"),
+            span(row.summary, "muted" * calm),
+        ]
+
+    def _cells(self, cells: Sequence[str]) -> str:
+        return "".join(
+            cut(shown(cell), size) + "  " for cell, size in zip(cells, self._widths, strict=False) if size
+        )
+
+    def _rest(self) -> str:
+        """A cut list says how many more there are, and how they stand."""
+        items = self.listing.items
+        hidden = Counter(item.row.status for item in (*items[: self._top], *items[self._top + self._room :]))
+        if not hidden:
+            return ""
+        trouble = [f"{hidden[status]:,} {status}" for status in SYMBOLS if hidden[status] and status != "ok"]
+        return f"{hidden.total():,} more, {', '.join(trouble) or 'all ok'}"

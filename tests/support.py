@@ -1,0 +1,155 @@
+"""What the tests share: a sandboxed host, the command line as a user runs it, and ways to wait."""
+
+import asyncio
+import json
+import re
+import time
+from contextlib import asynccontextmanager
+
+from holdshort.config.load import find_places
+from holdshort.demo.profiles import Profiles
+from holdshort.demo.repositories import Repositories
+from holdshort.demo.sandbox import Sandbox
+from holdshort.host.local import LocalHost
+from holdshort.model.panels import PANELS
+
+
+class Box(Sandbox):
+    def __init__(self):
+        super().__init__()
+        self.repos, self.profiles = Repositories(self), Profiles(self)
+        self.git = self.repos.git
+        self.state = self.home / ".local/state/holdshort"
+
+    def cli(self, *args, **options):
+        result = self.run("holdshort", *map(str, args), **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    def json(self, *args, **options):
+        result = self.cli("--json", *args, **options)
+        return json.loads(result.stdout) | {"exit": result.returncode}
+
+    def config(self, text):
+        return self.write(".config/holdshort/config.toml", text)
+
+    def host(self, **options):
+        return LocalHost(find_places(), **options)
+
+    def panel(self, name):
+        return self.host().snapshot((name,), lambda _: None).panels[0]
+
+    def snapshot(self):
+        return self.host().snapshot(PANELS, lambda _: None)
+
+    def row(self, panel, row_id):
+        measured = self.panel(panel)
+        return measured.row(str(row_id)) or fail(f"no row {row_id} among {measured.rows}")
+
+    def site(self, name="site"):
+        """A remote and a clone of it."""
+        remote = self.repos.remote(name)
+        return remote, self.repos.clone(remote, name)
+
+    def guarded(self, name="site"):
+        remote, clone = self.site(name)
+        self.guard(clone)
+        return remote, clone
+
+    def guard(self, clone):
+        assert self.cli("guard", "clone", clone).returncode == 0
+
+    def push(self, clone, *args, **options):
+        return self.run("git", "push", *args, cwd=clone, **options)
+
+    def park(self, clone, *args, **options):
+        """Push, expect it to be parked, and return the request's id."""
+        result = self.push(clone, *args, **options)
+        found = re.search(r"NOT PUSHED\. Parked as ([0-9a-f]{8})", result.stderr)
+        assert result.returncode == 1 and found, result.stderr
+        return found[1]
+
+    def approve(self, request_id, *flags, **options):
+        digest = self.json("show", request_id, **options)["digest"]
+        return self.json("approve", request_id, "--digest", digest, *flags, **options)
+
+    def requests(self):
+        return {row["id"]: row["state"] for row in self.json("queue", "--all")["queue"]}
+
+    def refs(self, repository):
+        return dict(
+            line.split()
+            for line in self.git(repository, "for-each-ref", "--format=%(refname) %(objectname)").splitlines()
+        )
+
+    def tip(self, repository, ref="main"):
+        return self.git(repository, "rev-parse", ref)
+
+
+def fail(message):
+    raise AssertionError(message)
+
+
+def codes(row):
+    return {finding.code for finding in row.findings}
+
+
+def fact(report, name):
+    return next(each for each in report["facts"] if each["name"] == name)
+
+
+def until(condition, patience=20):
+    give_up = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+class Terminal:
+    """The console under Pilot, read as a person reads it: by what is on the screen."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app, self.press = pilot, pilot.app, pilot.press
+
+    @property
+    def text(self):
+        with self.app._context():
+            layers = self.app.screen._compositor.render_strips()
+        return "\n".join(strip.text for strip in layers)
+
+    @property
+    def toasts(self):
+        return "\n".join(each.message for each in self.app._notifications)
+
+    async def wait(self, condition, patience=30):
+        give_up = time.monotonic() + patience
+        while not condition():
+            assert time.monotonic() < give_up, f"never held; the screen was:\n{self.text}\n{self.toasts}"
+            await asyncio.sleep(0.03)
+
+    async def see(self, *texts):
+        await self.wait(lambda: all(text in self.text + self.toasts for text in texts))
+
+    async def gone(self, text):
+        await self.wait(lambda: text not in self.text)
+
+    async def settled(self):
+        await self.wait(
+            lambda: all(
+                name in self.app.snapshots and self.app.snapshots[name].complete for name in self.app.hosts
+            )
+        )
+        await self.gone("measuring")
+
+    async def type(self, text):
+        await self.press(*text, "enter")
+
+
+@asynccontextmanager
+async def console(*hosts, size=(80, 24), **options):
+    from holdshort.tui.app import Console
+
+    app = Console(hosts or [LocalHost(find_places(), **options)], find_places())
+    async with app.run_test(size=size, notifications=True) as pilot:
+        yield Terminal(pilot)
