@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo run test check screenshots docs clean
+.PHONY: demo run test soak check screenshots docs clean
 
 demo: .venv/.installed
 	$(BIN)/holdshort demo
@@ -10,7 +10,10 @@ run: .venv/.installed
 	$(BIN)/holdshort
 
 test: .venv/.dev .venv-hermes/.installed
-	$(BIN)/pytest -n 3 --dist loadgroup
+	$(BIN)/pytest -n 3
+
+soak: .venv/.dev
+	HOLDSHORT_SOAK=1 $(BIN)/pytest tests/actions/test_interruptions.py -rP
 
 check: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,0 +1,42 @@
+import os
+import time
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from holdshort import secrets
+from servers import GitOverHttp, Sshd
+from support import Box
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def box(monkeypatch):
+    """A throw-away host, which is also this process's HOME for the length of the test."""
+    with Box() as box:
+        box.env |= {"LANG": "C.UTF-8", "TERM": "xterm-256color", "TZ": "UTC"}
+        for name in ("NO_COLOR", "LC_ALL"):
+            box.env.pop(name, None)
+        for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
+            monkeypatch.delenv(name)
+        for name, value in box.env.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(secrets, "_known", ())
+        monkeypatch.chdir(box.home)
+        time.tzset()
+        yield box
+
+
+@pytest.fixture
+def sshd(box):
+    return Sshd(box)
+
+
+@pytest.fixture
+def http_git(box):
+    with GitOverHttp(box) as server:
+        yield server

@@ -1,0 +1,75 @@
+"""Real Hermes 0.19.0, from the environment that `make test` installs, kept off the network."""
+
+import json
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+
+from support import until
+
+PROGRAM = Path(__file__).parent.parent / ".venv-hermes/bin/hermes"
+OFFLINE = """\
+model: {{provider: custom, default: scripted, base_url: "http://127.0.0.1:{port}/v1", api_key: dummy, context_length: 128000}}
+security: {{tirith_enabled: false, allow_lazy_installs: false}}
+model_catalog: {{enabled: false}}
+curator: {{enabled: false}}
+platform_toolsets: {{cron: [terminal, file]}}
+"""
+
+
+class RealHermes:
+    def __init__(self, box, model_port=None):
+        if not PROGRAM.exists():
+            pytest.skip("run make test once, to install Hermes")
+        self.box, self.home, closed = box, box.profiles.home, box.port()
+        self.config = OFFLINE.format(port=model_port or closed)
+        # Whatever else it tries to download meets a closed port of ours.
+        offline = f"HTTPS_PROXY=http://127.0.0.1:{closed} TIRITH_ENABLED=false HERMES_DISABLE_LAZY_INSTALLS=1"
+        box.program("hermes", f'{offline} exec {shlex.quote(str(PROGRAM))} "$@"')
+        box.write(".hermes/config.yaml", self.config)
+
+    def __call__(self, profile, *args):
+        result = self.box.run("hermes", "-p", profile, *map(str, args), timeout=100)
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    def create(self, name, **env):
+        self("default", "profile", "create", name, "--no-alias", "--no-skills")
+        self.box.write(self.home(name) / "config.yaml", self.config)
+        self.set_env(name, **env)
+
+    def set_env(self, name, **env):
+        self.box.write(
+            self.home(name) / ".env", "".join(f"{key}={value}\n" for key, value in env.items()), 0o600
+        )
+
+    def api(self):
+        return {"API_SERVER_KEY": os.urandom(16).hex(), "API_SERVER_PORT": self.box.port()}
+
+    def job(self, profile, name, *flags, schedule="0 5 1 1 *", prompt="Do it."):
+        self(profile, "cron", "create", schedule, prompt, "--name", name, *flags)
+        return next(job["id"] for job in self.jobs(profile) if job["name"] == name)
+
+    def jobs(self, profile):
+        return json.loads((self.home(profile) / "cron/jobs.json").read_text())["jobs"]
+
+    def state(self, name):
+        path = self.home(name) / "gateway_state.json"
+        return json.loads(path.read_text()) if path.exists() else {}
+
+    def start(self, *names):
+        started = [
+            self.box.spawn(["hermes", "-p", name, "gateway", "run"], cwd=self.box.home) for name in names
+        ]
+        for name, process in zip(names, started, strict=True):
+            self.await_start(name, process)
+        return started
+
+    def await_start(self, name, process):
+        def running():
+            state, ticked = self.state(name), (self.home(name) / "cron/ticker_heartbeat").exists()
+            return (state.get("pid"), state.get("gateway_state")) == (process.pid, "running") and ticked
+
+        until(lambda: process.poll() is not None or running(), patience=90)
