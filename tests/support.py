@@ -3,8 +3,12 @@
 import asyncio
 import json
 import re
+import shutil
 import time
 from contextlib import asynccontextmanager
+
+import psutil
+import pytest
 
 from holdshort.config.load import find_places
 from holdshort.demo.profiles import Profiles
@@ -153,3 +157,50 @@ async def console(*hosts, size=(80, 24), **options):
     app = Console(hosts or [LocalHost(find_places(), **options)], find_places())
     async with app.run_test(size=size, notifications=True) as pilot:
         yield Terminal(pilot)
+
+
+class Tmux:
+    """A real terminal, on a server of its own."""
+
+    def __init__(self, box, command, size=(80, 24), env=None):
+        if not shutil.which("tmux"):
+            pytest.skip("needs tmux")
+        self._box, self._socket = box, box.root / f"tmux-{time.time_ns()}"
+        self.server = box.spawn(
+            ["tmux", "-D", "-u", "-f", "/dev/null", "-S", str(self._socket)], env=box.env | (env or {})
+        )
+        until(self._socket.exists)
+        self("set", "-g", "status", "off", ";", "set", "-g", "default-shell", "/bin/sh")
+        self(
+            "new-session",
+            "-d",
+            "-c",
+            box.home,
+            "-x",
+            size[0],
+            "-y",
+            size[1],
+            f"PATH={box.env['PATH']}; {command}",
+        )
+
+    def __call__(self, *args):
+        return self._box.run("tmux", "-u", "-S", self._socket, *map(str, args)).stdout
+
+    @property
+    def text(self):
+        return self("capture-pane", "-p")
+
+    def see(self, *texts):
+        try:
+            until(lambda: all(text in self.text for text in texts), patience=30)
+        except AssertionError:
+            fail(f"never saw {texts}:\n{self.text}")
+
+    def press(self, *keys):
+        self("send-keys", *keys)
+
+
+def processes_of(home):
+    """Live processes that were started with this HOME."""
+    listed = psutil.process_iter(["environ", "cmdline"])
+    return [each for each in listed if (each.info["environ"] or {}).get("HOME") == str(home)]

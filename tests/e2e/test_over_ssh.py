@@ -1,0 +1,108 @@
+"""However the link ends, the console ends with it and leaves no child behind."""
+
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+
+from servers import silent_server
+from support import Tmux, processes_of, until
+
+
+@pytest.fixture
+def busy(box):
+    """A host on which the console always has a child: a fetch that never ends."""
+    _, clone = box.site()
+    with silent_server() as port:
+        box.git(clone, "remote", "set-url", "origin", f"git://127.0.0.1:{port}/x")
+        yield lambda *words: [
+            each for each in processes_of(box.home) if set(words) & set(each.info["cmdline"])
+        ]
+
+
+def test_a_dropped_link(box, sshd, busy):
+    terminal = Tmux(box, "exec ssh -tt forge 'exec holdshort'")
+    terminal.see("asking origin")
+    until(lambda: busy("fetch"))
+    os.kill(int(terminal("display", "-p", "#{pane_pid}")), signal.SIGKILL)
+    until(lambda: not busy("fetch", "-Pm"), patience=6)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_a_signal_ends_it_and_the_terminal_is_restored(box, sshd, busy, number):
+    terminal = Tmux(
+        box, """exec ssh -tt forge 'holdshort; echo "ended $?"; stty -a | grep -o " -*echo "; read x'"""
+    )
+    terminal.see("asking origin")
+    until(lambda: busy("fetch"))
+    busy("-Pm")[0].send_signal(number)
+    terminal.see(f"ended {128 + number}", " echo")
+    assert terminal("display", "-p", "#{alternate_on}#{mouse_any_flag}").strip() == "00" and not busy(
+        "fetch", "-Pm"
+    )
+
+
+def test_a_pty_that_closes_without_a_signal(box, busy):
+    ours, theirs = pty.openpty()
+    process = box.spawn(
+        ["holdshort"], stdin=theirs, stdout=theirs, stderr=theirs
+    )  # not its controlling terminal
+    os.close(theirs)
+    seen = b""
+    while b"asking origin" not in seen:
+        seen += os.read(ours, 65536)
+    os.close(ours)
+    process.wait(6)
+    until(lambda: not busy("fetch"), patience=2)
+
+
+def test_an_approved_action_outlives_the_link(box, sshd):
+    request = box.json(
+        "park", "--", "sh", "-c", "touch started; until [ -e go ]; do sleep 0.05; done; echo x >> ran"
+    )["id"]
+    terminal = Tmux(box, "exec ssh -tt forge 'exec holdshort'")
+    for text, key in ((request, "a"), ("Digest", "a"), ("y Yes", "y")):
+        terminal.see(text)
+        terminal.press(key)
+    until((box.home / "started").exists)
+    terminal.server.kill()
+    until(lambda: not [each for each in processes_of(box.home) if "-Pm" in each.info["cmdline"]])
+    box.write("go", "")
+    assert box.json("wait", request)["state"] == "done" and (box.home / "ran").read_text() == "x\n"
+
+
+@pytest.mark.parametrize("env", [{"LC_ALL": "C"}, {"NO_COLOR": "1"}])
+def test_it_is_legible_without_utf8_or_colour(box, env):
+    remote, _ = box.site("café")
+    box.repos.advance(remote)
+    terminal = Tmux(box, "exec holdshort", env=env)
+    terminal.see("! ~/caf", "1 behind", "1 warn")
+    styled = terminal("capture-pane", "-pe")
+    assert terminal.text.isascii() if "LC_ALL" in env else "\x1b[7m" in styled and "38;" not in styled
+    assert "LC_ALL" not in env or box.cli("status", env=env).stdout.isascii()
+
+
+def test_piped_output_is_plain_and_a_closed_pipe_is_quiet(box):
+    box.site()
+    assert "✓ ~/site" in box.cli().stdout and "\x1b" not in box.cli(env={"FORCE_COLOR": "1"}).stdout
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = box.spawn(["holdshort", "status"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert process.communicate()[1] == b""
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bogus", "status bogus", "show 12", "show 12345678", "pass nope", "pass --clone /nowhere", "guard clone /nowhere",
+        "guard clone", "park", "wait 12345678 --timeout soon", "log --since never", "census /dev/null", "merge x",
+        "toolchain write /dev/null/x", "resolve commit abcd --in /nowhere", "reject 12345678", "demo -- no-such-program",
+        "--config / status", "pass --",
+    ],
+)  # fmt: skip
+def test_no_user_error_ends_in_a_traceback(box, command):
+    result = box.cli(*command.split())
+    assert result.returncode in (1, 2) and (result.stderr or result.stdout)
