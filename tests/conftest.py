@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from holdshort import secrets
+
 from servers import GitOverHttp, Sshd
 from support import Box
 

@@ -17,8 +17,8 @@ def render():
         for code, rule in catalogue().items()
     )
     return (
-        "# Findings\n\nA row's verdict is that of its worst finding. In a remedy, the product fills in the words in capitals\n"
-        "where it knows them. `make docs` writes this page from `console/holdshort/verdicts/codes.toml`.\n\n"
+        "# Findings\n\nA row's verdict is that of its worst finding. In a remedy, the product\n"
+        "fills in the words in capitals where it knows them. `make docs` writes this page.\n\n"
         "| Code | Verdict | Meaning | Remedy |\n|---|---|---|---|\n" + "".join(rows)
     )
 

@@ -11,7 +11,8 @@ from support import until
 
 PROGRAM = Path(__file__).parent.parent / ".venv-hermes/bin/hermes"
 OFFLINE = """\
-model: {{provider: custom, default: scripted, base_url: "http://127.0.0.1:{port}/v1", api_key: dummy, context_length: 128000}}
+model: {{provider: custom, default: scripted, base_url: "http://127.0.0.1:{port}/v1", api_key: dummy,
+  context_length: 128000}}
 security: {{tirith_enabled: false, allow_lazy_installs: false}}
 model_catalog: {{enabled: false}}
 curator: {{enabled: false}}
@@ -26,7 +27,7 @@ class RealHermes:
         self.box, self.home, closed = box, box.profiles.home, box.port()
         self.config = OFFLINE.format(port=model_port or closed)
         # Whatever else it tries to download meets a closed port of ours.
-        offline = f"HTTPS_PROXY=http://127.0.0.1:{closed} TIRITH_ENABLED=false HERMES_DISABLE_LAZY_INSTALLS=1"
+        offline = f"HTTPS_PROXY=http://127.0.0.1:{closed} NO_PROXY=127.0.0.1 TIRITH_ENABLED=false HERMES_DISABLE_LAZY_INSTALLS=1"
         box.program("hermes", f'{offline} exec {shlex.quote(str(PROGRAM))} "$@"')
         box.write(".hermes/config.yaml", self.config)
 
@@ -73,3 +74,40 @@ class RealHermes:
             return (state.get("pid"), state.get("gateway_state")) == (process.pid, "running") and ticked
 
         until(lambda: process.poll() is not None or running(), patience=90)
+
+
+class ScriptedModel:
+    """An OpenAI-style endpoint. Each step is a shell command, a tool with its arguments, or a function that
+    makes one from the conversation so far."""
+
+    def __init__(self):
+        self.steps, self.prompts, self.results = [], [], []
+
+    def answer(self, request, body):
+        if request.path == "/v1/models":
+            return self._json({"data": [{"id": "scripted"}]})
+        if request.path != "/v1/chat/completions":
+            return 404, {}, b""
+        messages = json.loads(body)["messages"]
+        self.prompts.append(next(each["content"] for each in messages if each["role"] == "user"))
+        self.results = [each["content"] for each in messages if each["role"] == "tool"]
+        message = {"role": "assistant", "content": "Finished."}
+        if len(self.results) < len(self.steps):
+            step = self.steps[len(self.results)]
+            step = step(self) if callable(step) else step
+            name, arguments = ("terminal", {"command": step}) if isinstance(step, str) else step
+            call = {
+                "id": f"call{len(self.results)}",
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(arguments)},
+            }
+            message = {"role": "assistant", "content": None, "tool_calls": [call]}
+        choice = {
+            "index": 0,
+            "message": message,
+            "finish_reason": "stop" if message["content"] else "tool_calls",
+        }
+        return self._json({"id": "1", "object": "chat.completion", "model": "scripted", "choices": [choice]})
+
+    def _json(self, document):
+        return 200, {"Content-Type": "application/json"}, json.dumps(document).encode()

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from holdshort.demo.drifting import build_drifting_host
+
 from support import Box, console
 
 SMALL, LARGE = (80, 24), (160, 45)

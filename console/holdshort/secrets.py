@@ -2,12 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from typing import Any
 
 MASK = "[redacted]"
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD)S?$")
+_SECRET_NAME = re.compile(
+    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD)S?$"  # in the environment
+    r"|(^|[._])(api_?key|extra\.key|token|secret|password|Authorization)$"  # in config.yaml
+)
 # No character that a shell or a program would act on: a mask must never hide code from a reviewer.
 _VALUE = r"[\w+/=.~!@#%^*-]"
 _RANDOM = rf"(?={_VALUE}{{0,200}}\d)(?={_VALUE}{{0,200}}[A-Za-z]){_VALUE}{{8,}}+(?![(\[])"
@@ -41,6 +45,8 @@ _PATTERNS = [
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n|[+-]?[A-Za-z0-9+/=]{16,}|[+-](?=\n))++")
 
 _known: tuple[str, ...] = ()
+_teacher: threading.Thread | None = None
+_learning = threading.Lock()
 
 
 def learn(variables: Mapping[str, str]) -> None:
@@ -49,13 +55,27 @@ def learn(variables: Mapping[str, str]) -> None:
     found = {
         value
         for name, value in variables.items()
-        if _SECRET_NAME.search(name) and len(value) >= 8 and not value.startswith(("/", "~"))
+        if len(value) >= 8 and is_secret_name(name) and not value.startswith(("/", "~", "${"))
     }
-    if not found.issubset(_known):
-        _known = tuple(sorted(found.union(_known), key=len, reverse=True))
+    with _learning:
+        if not found.issubset(_known):
+            _known = tuple(sorted(found.union(_known), key=len, reverse=True))
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def learn_meanwhile(teach: Callable[[], None]) -> None:
+    """Read secrets from files while other work goes on. Nothing is shown or stored until that is done."""
+    global _teacher
+    _teacher = threading.Thread(target=teach, daemon=True)
+    _teacher.start()
 
 
 def redact(text: str) -> str:
+    if _teacher and _teacher.is_alive():
+        _teacher.join()
     if len(text) < 8:
         return text
     for secret in _known:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from holdshort_probes.files import modified
 from holdshort_probes.git import GitError, git, git_output, settings
+from holdshort_probes.guards import helper_fault
 
 # What git keeps in its folder while an operation waits to be finished.
 _OPERATIONS = {
@@ -49,6 +50,7 @@ class Clone:
     urls: dict[str, str] = field(repr=False)  # by remote
     push_urls: tuple[tuple[str, str], ...] = field(repr=False)  # remote and address, after rewriting
     guarded: bool
+    guard_fault: str | None
     cached_ahead: int | None
     cached_behind: int | None
     changes: tuple[str, ...]
@@ -104,6 +106,7 @@ def _read(path: str) -> Clone:
         urls=urls,
         push_urls=push_urls,
         guarded="url.holdshort::.pushinsteadof" in config,
+        guard_fault=helper_fault(config.get("alias.remote-holdshort")),
         cached_ahead=counts[0] if counts else None,
         cached_behind=counts[1] if counts else None,
         changes=changes,

@@ -14,7 +14,7 @@ from holdshort_probes.times import epoch
 _RESTARTS_GATEWAY = re.compile(
     r"^[^#\n]*(hermes\b.*\bgateway (restart|stop)|systemctl\b.*\b(restart|stop) hermes)", re.MULTILINE
 )
-_RUNS_PASS = re.compile(r"\bholdshort pass (\w[\w-]*)")
+_RUNS_PASS = re.compile(r"\bholdshort pass (\w[\w-]*(?:\.[\w-]+)*)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Job:
     script: str | None
     script_fault: str | None
     no_agent: bool
+    lasting: bool  # Hermes deletes the others once they have run their number of times
     restarts_gateway: bool
     passes: frozenset[str]  # those that its prompt or script runs
     pins: dict[str, str | None]
@@ -148,6 +149,7 @@ def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, 
         workdir_exists=bool(workdir and os.path.isdir(workdir)),
         script=script,
         script_fault=script_fault,
+        lasting=dig(record, "schedule", "kind") != "once" and not dig(record, "repeat", "times"),
         no_agent=bool(record.get("no_agent")),
         restarts_gateway=bool(_RESTARTS_GATEWAY.search(source)),
         passes=frozenset(_RUNS_PASS.findall(f"{prompt}\n{source}")),

@@ -21,6 +21,7 @@ class Run:
     started_at: float | None
     finished_at: float | None
     error: str | None
+    pid: int | None
 
     @property
     def running(self) -> bool:
@@ -48,7 +49,9 @@ def read_ledger(home: Path) -> Ledger:
     for job_id, status, claimed_at, finished_at, message, pid, ticks in rows:
         if status in ("claimed", "running") and not _alive(number(pid), number(ticks)):
             status = "abandoned"
-        runs[str(job_id)].append(Run(str(status), epoch(claimed_at), epoch(finished_at), scalar(message)))
+        runs[str(job_id)].append(
+            Run(str(status), epoch(claimed_at), epoch(finished_at), scalar(message), number(pid))
+        )
     return Ledger(dict(runs))
 
 

@@ -1,29 +1,16 @@
 """A profile's `config.yaml` and `.env`, read the way Hermes reads them."""
 
-import io
-import json
-import logging
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from dotenv import dotenv_values
-
-from holdshort_probes.files import Problem, Unreadable, dig, modified, read_bytes, read_text, scalar
+from holdshort_probes.envfile import read_env
+from holdshort_probes.files import Problem, Unreadable, dig, modified, read_text, scalar
 from holdshort_probes.yamlfile import parse_yaml
-
-logging.getLogger("dotenv.main").disabled = True  # it reports the lines that it skips on stderr
-
-# Hermes repairs two of its own keys that `echo >>` glued onto one line.
-_GLUED = re.compile(
-    r"^([A-Z_]+=[^\s?&#=]*?)(?<!_)"
-    r"(?=(?:API_SERVER|TELEGRAM|DISCORD|SLACK|WEBHOOK|OPENAI|OPENROUTER|ANTHROPIC|HERMES)_[A-Z_]+=)",
-    re.MULTILINE,
-)
 
 
 @dataclass(frozen=True)
@@ -47,6 +34,11 @@ class Settings:
     def zone(self) -> str | None:
         return self._expanded(self.env.get("HERMES_TIMEZONE"), self.config.get("timezone"))
 
+    @cached_property
+    def flat_config(self) -> dict[str, str]:
+        """Every value by its dotted key."""
+        return dict(_leaves("", self.config))
+
     def _expanded(self, *candidates: Any) -> str | None:
         value = next(filter(None, map(scalar, candidates)), None)
         return value and re.sub(r"\$\{(\w+)\}", lambda m: self.env.get(m[1], os.getenv(m[1], m[0])), value)
@@ -65,12 +57,21 @@ def read_settings(home: Path) -> Settings:
     return Settings(loaded["config.yaml"], loaded[".env"], tuple(problems), changed_at)
 
 
-def read_env(path: Path) -> dict[str, str]:
-    return _parse_env(read_bytes(path) or b"")
-
-
 def truthy(value: Any) -> bool:
     return str(value).strip().lower() in ("1", "true", "yes", "on")
+
+
+def _leaves(key: str, value: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        yield (
+            key,
+            ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value),
+        )
+    else:
+        for name, inner in value.items():
+            yield from _leaves(f"{key}.{name}".lstrip("."), inner)
 
 
 def _read_config(path: Path) -> dict[str, Any]:
@@ -84,13 +85,3 @@ def _parse_config(text: str, path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise Unreadable(path, "not a YAML mapping", malformed=True)
     return config
-
-
-@lru_cache(maxsize=256)
-def _parse_env(data: bytes) -> dict[str, str]:
-    text = data.decode(json.detect_encoding(data), "replace").replace("\0", "")  # Hermes loads UTF-16 too
-    glued = 1
-    while glued:
-        text, glued = _GLUED.subn("\\1\n", text)
-    values = dotenv_values(stream=io.StringIO(text, newline=None))
-    return {key: value for key, value in values.items() if value is not None}

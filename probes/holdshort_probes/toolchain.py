@@ -4,7 +4,7 @@ import os
 import pwd
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -56,6 +56,14 @@ def read_tools(names: Iterable[str], env: Mapping[str, str], *, cwd: str | None 
 def version_number(line: str | None) -> tuple[int, ...]:
     found = re.search(r"\d+(?:\.\d+)+", line or "") or re.search(r"(?<![A-Za-uw-z\d])\d+", line or "")
     return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def login_path(env: Mapping[str, str], init_files: Sequence[object] = ()) -> str:
+    """The PATH inside an agent's commands: Hermes runs them from a login shell, whatever PATH it was given."""
+    files = [str(file) for file in init_files] or ["~/.profile", "~/.bash_profile", "~/.bashrc"]
+    script = 'for file; do . "${file/#\\~/$HOME}"; done >/dev/null 2>&1; printf "\\n%s" "$PATH"'
+    result = run(["bash", "-lc", script, "bash", *files], env=env, deadline=DEADLINE)
+    return result.out.rpartition("\n")[2] if result.ok else env.get("PATH", os.defpath)
 
 
 def host_line() -> str:

@@ -33,7 +33,8 @@ def _refuse_bombs(text: str, path: Path) -> None:
         if isinstance(event, yaml.ScalarEvent):
             total += 1
         elif isinstance(event, yaml.AliasEvent):
-            total += sizes.get(event.anchor, 1)
+            inside_itself = any(anchor == event.anchor for anchor, _ in open_nodes)
+            total += MAX_NODES if inside_itself else sizes.get(event.anchor, 1)
         elif isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, total))
             total += 1

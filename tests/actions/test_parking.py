@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from holdshort.store import database
+
 from support import codes
 
 

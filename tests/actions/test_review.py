@@ -124,7 +124,8 @@ def test_flags_and_masks(box, clone):
 
 
 def test_ordinary_code_is_neither_flagged_nor_masked(box, clone):
-    code = 'token = read_token(path)\npassword = os.environ["PASSWORD"]\nAPI_KEY=$API_KEY\nkey = "task-list-item-checkbox-1"\n'
+    code = 'token = read_token(path)\npassword = os.environ["PASSWORD"]\nAPI_KEY=$API_KEY\n'
+    code += 'key = "task-list-item-checkbox-1"\n'
     box.repos.commit(clone, "Code", {"a.py": code})
     seen = review(box, clone)
     assert not warnings(seen) and "redacted" not in seen["diff"]

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from holdshort.verdicts.fixes import offers
 from holdshort_probes import api
+
 from real_hermes import RealHermes
 from support import codes, until
 

@@ -8,6 +8,7 @@ import pytest
 from holdshort_probes.api import api_settings
 from holdshort_probes.hermes import hermes_root
 from holdshort_probes.settings import read_settings
+
 from support import codes
 
 KEY = "0123456789abcdef0123"
@@ -92,7 +93,12 @@ def test_the_env_file_beats_the_process_environment(box):
 )
 def test_shapes_of_the_model(box, config):
     box.write(box.profiles.create("default", M="a/b") / "config.yaml", config)
-    assert box.row("profiles", "default").fields == {"registered": True, "model": "a/b", "provider": "p"}
+    assert box.row("profiles", "default").fields == {
+        "registered": True,
+        "model": "a/b",
+        "provider": "p",
+        "guard": None,
+    }
 
 
 @pytest.mark.parametrize(
@@ -104,7 +110,7 @@ def test_shapes_of_the_model(box, config):
         lambda job: json.dumps(
             {"jobs": [{"job_id": job.pop("id"), **job, "repeat": None, "deliver": ["a"]}]}
         ),
-        lambda job: json.dumps({"jobs": [job | {"prompt": "TAB"}]}).replace("TAB", "a\tb"),
+        lambda job: json.dumps({"jobs": [job | {"note": "TAB"}]}).replace("TAB", "a\tb"),
         lambda job: json.dumps({"jobs": [job]}).replace("+00:00", ""),
     ],
 )

@@ -3,6 +3,7 @@ import threading
 import psutil
 
 from holdshort_probes.runner import Scope, run
+
 from support import until
 
 

@@ -2,10 +2,11 @@ import re
 from pathlib import Path
 from typing import get_args
 
-import findings_table
 import holdshort
 from holdshort.verdicts.findings import catalogue
 from holdshort_probes.profiles import Exclusion
+
+import findings_table
 
 
 def test_the_docs_list_every_finding():

@@ -9,6 +9,7 @@ from holdshort.survey.clones import CloneSweep
 from holdshort.survey.details import read_detail
 from holdshort.survey.hermes import Hermes
 from holdshort_probes.urls import identity
+
 from servers import silent_server
 from support import codes
 

@@ -14,6 +14,7 @@ from holdshort.verdicts.cron import Scheduler, judge_cron, why_idle
 from holdshort_probes.crontab import Crontab
 from holdshort_probes.ledger import Ledger
 from holdshort_probes.times import epoch
+
 from support import codes
 
 

@@ -14,6 +14,7 @@ from holdshort.text import iso
 from holdshort.verdicts.gateways import judge_gateways, reach
 from holdshort_probes import api, units
 from holdshort_probes.kernel import Listener, read_process
+
 from support import Box, codes, until
 
 

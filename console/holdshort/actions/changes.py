@@ -101,7 +101,7 @@ def _patch(objects: Objects, commits: str, left_out: Sequence[str]) -> tuple[str
         r"^(?=diff --git |commit [0-9a-f]{40} )", text.rpartition("\n")[0] if cuts else text, flags=re.M
     ):
         header = part.partition("\n")[0]
-        name = header.rpartition(" b/")[2] if header.startswith("diff") else "a commit message"
+        name = re.split(' "?b/', header)[-1].rstrip('"') if header.startswith("diff") else "a commit message"
         if "\0" in part and len(part) > MAX_BINARY:
             parts.append(f"{header}\n\\ binary, not shown\n")
             cuts.append(f"{name} is binary")

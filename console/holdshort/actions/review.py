@@ -24,7 +24,7 @@ Facts = list[tuple[str, object]]
 
 
 def review(request: Request, config: Config, store: Store) -> Review:
-    Hermes().learn_secrets()
+    _ = Hermes().settings  # for their secrets
     inspection = inspect(request, config, store)
     request, action = inspection.request, inspection.request.action
     common: Facts = [

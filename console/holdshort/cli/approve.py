@@ -67,14 +67,14 @@ def wait(args: Namespace) -> int:
 def park(args: Namespace) -> int:
     from holdshort.actions.askers import current_asker
     from holdshort.actions.park import park_command, word_to_agent
-    from holdshort.survey.hermes import Hermes
+    from holdshort.guards.notify import notify_of_parking
 
     if not args.command:
         raise BadUsage("park needs a command: holdshort park -- CMD")
     host = local_host(args)
-    Hermes().learn_secrets()
     parked = park_command(host.config(), host.store, args.command, args.verify, current_asker(args.reason))
     complain(word_to_agent(parked, "NOT RUN"))
+    notify_of_parking(host.config().places, parked)
     if args.json:
         emit(_document(parked.request))
     return 1

@@ -98,10 +98,12 @@ GROUPS: dict[str, tuple[Command, ...]] = {
         ),
         Command(
             "guard", "guard:guard", "put a guard in place; by itself, list and test them",
-            ("guard clone ~/site", "guard clone ~/site --remove"),
+            ("guard", "guard clone ~/site", "guard profile writer --dry-run", "guard job writer 2747c18c9b0b --pass publish",
+             "guard run -- ./agent.sh", "guard clone ~/site --remove"),
             (
-                _arg("kind", "what to guard", nargs="?", choices=("clone", "run")),
-                _arg("subjects", "PATH for a clone", nargs="*", metavar="SUBJECT"),
+                _arg("kind", "what to guard", nargs="?", choices=("clone", "profile", "job", "run")),
+                _arg("subjects", "PATH for a clone, NAME for a profile, PROFILE ID for a job", nargs="*", metavar="SUBJECT"),
+                _arg("--pass", "the pass that gates the job", dest="pass_name", metavar="NAME"),
                 _flag("--remove", "take the guard out"),
                 _flag("--dry-run", "show what would change"),
             ),

@@ -1,8 +1,11 @@
 """Finding and loading the config."""
 
+import json
 import os
 import re
 import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +18,10 @@ from holdshort_probes.files import Unreadable, read_text
 
 T = TypeVar("T")
 
+PLACES_VARIABLE = (
+    "HOLDSHORT_PLACES"  # set by our guards, so that an agent's own calls use the operator's queue
+)
+
 
 class Places(Struct, frozen=True):
     """Installed guards carry these, because an agent's HOME is often not the operator's."""
@@ -23,6 +30,10 @@ class Places(Struct, frozen=True):
     state: Path
     home: Path
     config_required: bool = False  # it was named, so its absence is a mistake
+
+    @property
+    def paths(self) -> list[str]:
+        return [str(self.config), str(self.state), str(self.home)]
 
 
 class Config(Struct, frozen=True):
@@ -47,9 +58,18 @@ class Config(Struct, frozen=True):
         )
 
 
+def places_from(paths: Sequence[str]) -> Places:
+    config, state, home = map(Path, paths)
+    return Places(config, state, home)
+
+
 def find_places(config: str | None = None) -> Places:
     home = Path.home()
     named = config or os.getenv("HOLDSHORT_CONFIG")
+    if stated := os.getenv(PLACES_VARIABLE):
+        with suppress(ValueError, TypeError):
+            places = places_from(json.loads(stated))
+            return Places(Path(named).absolute(), places.state, places.home, True) if named else places
     usual_config = Path(os.getenv("XDG_CONFIG_HOME") or home / ".config", "holdshort/config.toml")
     usual_state = Path(os.getenv("XDG_STATE_HOME") or home / ".local/state", "holdshort")
     return Places(
@@ -84,6 +104,7 @@ def parse_config(text: str) -> schema.File:
         "clones.search": file.clones.search,
         "clones.canonical": file.clones.canonical,
         "push": tuple(file.push),
+        "hosts.inventory": (file.hosts.inventory or "/",),
         "toolchain.manifest": (file.toolchain.manifest or "/",),
         **{f"pass.{name}.clone": (spec.clone,) for name, spec in file.passes.items()},
     }

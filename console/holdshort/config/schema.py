@@ -131,6 +131,33 @@ class Toolchain(Table, frozen=True):
     manifest: str | None = None
 
 
+class Policy(Table, frozen=True):
+    deny: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require(all(rule.split() for rule in (*self.deny, *self.allow)), "a rule is empty")
+
+
+class Notify(Table, frozen=True):
+    urls: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+
+
+class Hosts(Table, frozen=True):
+    ssh: tuple[str, ...] = ()
+    inventory: str | None = None
+    command: str = "holdshort"
+    local: bool = False
+
+
+class History(Table, frozen=True):
+    keep: str = "400d"
+
+    def __post_init__(self) -> None:
+        _durations(keep=self.keep)
+
+
 class File(Table, frozen=True):
     clones: Clones = field(default_factory=Clones)
     gateways: Gateways = field(default_factory=Gateways)
@@ -138,6 +165,10 @@ class File(Table, frozen=True):
     push: dict[str, Push] = {}
     queue: Queue = field(default_factory=Queue)
     toolchain: Toolchain = field(default_factory=Toolchain)
+    policy: Policy = field(default_factory=Policy)
+    notify: Notify = field(default_factory=Notify)
+    hosts: Hosts = field(default_factory=Hosts)
+    history: History = field(default_factory=History)
 
 
 def _require(holds: object, complaint: str) -> None:

@@ -1,6 +1,7 @@
 """Guarding one clone, in its own git config."""
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from functools import partial
@@ -8,11 +9,15 @@ from functools import partial
 from holdshort.config.load import Places
 from holdshort.errors import Refused
 from holdshort.guards.changes import Change
-from holdshort.guards.push_rule import RULE_KEY, push_rule
+from holdshort.guards.push_rule import LOCAL_PREFIXES, RULE_KEY, push_rule
 from holdshort.verdicts.clones import GUARD_PREFIX
 from holdshort_probes.git import git, git_output, toplevel
 
 BEFORE_KEY = "holdshort.before"  # the values that we replaced, to put back on removal
+
+# `guard run` and `guard profile` exempt local paths by longer prefixes. Among equals git takes the first
+# that it read, and it reads a clone's config before the environment.
+_LOCAL_RULES = {f"url.{GUARD_PREFIX}{prefix}.pushInsteadOf": prefix for prefix in LOCAL_PREFIXES}
 
 # The LFS hook runs before we do, and would upload content that nobody has approved. Its uploads go instead
 # to a transfer agent that refuses them; downloads are untouched.
@@ -30,7 +35,9 @@ _LFS_SETTINGS = {
 Values = dict[str, list[str]]
 
 
-def clone_at(path: str) -> str:
+def clone_at(path: str, *, may_be_gone: bool = False) -> str:
+    if may_be_gone and not os.path.exists(path):
+        return os.path.realpath(path)
     if (top := toplevel(path)) is None:
         raise Refused(f"{path} is not inside a git work tree")
     return top
@@ -44,7 +51,9 @@ def with_submodules(clone: str) -> list[str]:
 
 def plan_install(clone: str, places: Places) -> Iterator[Change]:
     for path in with_submodules(clone):
-        wanted: Values = {key: [value] for key, value in (push_rule(places) | _LFS_SETTINGS).items()}
+        wanted: Values = {
+            key: [value] for key, value in (push_rule(places) | _LOCAL_RULES | _LFS_SETTINGS).items()
+        }
         wanted |= _escaping_addresses(path)
         before = _before(path)
         before |= {key: _values(path, key) for key in wanted if key not in before}
@@ -52,9 +61,9 @@ def plan_install(clone: str, places: Places) -> Iterator[Change]:
 
 
 def plan_removal(clone: str) -> Iterator[Change]:
-    for path in with_submodules(clone):
+    for path in with_submodules(clone) if os.path.exists(clone) else ():
         # The rule first: without its helper it would only make every push fail.
-        restored = dict(sorted(_before(path).items(), key=lambda item: item[0] != RULE_KEY))
+        restored = dict(sorted(_before(path).items(), key=lambda item: not item[0].startswith("url.")))
         for key in restored:
             if key.startswith("remote.") and restored[key]:  # the user may have changed the address since
                 restored[key] = [url.removeprefix(GUARD_PREFIX) for url in _values(path, key)]
@@ -75,8 +84,12 @@ def _changes(path: str, wanted: Values) -> Iterator[Change]:
     for key, values in wanted.items():
         if values != _values(path, key):
             said = f"set {key} = {', '.join(values) or '(empty)'}" if values else f"unset {key}"
-            if key in _LFS_SETTINGS and values:
-                said = "set lfs.* to refuse uploads" if key == "lfs.pushurl" else ""
+            if key in _LFS_SETTINGS or key in _LOCAL_RULES:
+                said = (
+                    f"{'set' if values else 'unset'} lfs.*, which refuses uploads"
+                    if key == "lfs.pushurl"
+                    else ""
+                )
             yield Change(path, "" if key == BEFORE_KEY else said, partial(_set, path, key, values))
 
 

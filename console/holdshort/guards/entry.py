@@ -4,17 +4,22 @@ python -EP -m holdshort.guards.entry v1 CONFIG STATE HOME GUARD [ARGUMENT...]
 """
 
 import sys
-from importlib import import_module
 
 VERSION = "v1"
-GUARDS = {"push": "holdshort.guards.remote_helper"}
+GUARDS = {
+    "push": "holdshort.guards.remote_helper",
+    "gate": "holdshort.guards.job_gate",
+    "tool": "holdshort.guards.tool_hook",
+    "notify": "holdshort.guards.notify",
+}
 
 
 def main(argv: list[str]) -> int:
     if len(argv) < 5 or argv[0] != VERSION or argv[4] not in GUARDS:
         print("holdshort: NOT DONE: this guard comes from another release; install it again", file=sys.stderr)
         return 1
-    code: int = import_module(GUARDS[argv[4]]).main(argv[1:4], argv[5:])
+    # Not importlib, whose own import would be a fifth of what a tool call may cost.
+    code: int = __import__(GUARDS[argv[4]], fromlist=["main"]).main(argv[1:4], argv[5:])
     return code
 
 

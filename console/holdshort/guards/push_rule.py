@@ -1,26 +1,23 @@
 """The two git settings that hand every push to us."""
 
+import json
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
-from holdshort.config.load import Places
+from holdshort.actions.askers import GUARD_MARKER
+from holdshort.config.load import PLACES_VARIABLE, Places
 from holdshort.guards.entry import VERSION
 
 RULE_KEY = "url.holdshort::.pushInsteadOf"  # empty, so it is a prefix of every address
 HELPER_KEY = "alias.remote-holdshort"
+LOCAL_PREFIXES = ("/", ".", "file://")
+CANARY = "holdshort-canary://"  # git has no transport for it, so a push to it reaches us or nobody
 
 
 def entry_command(places: Places, guard: str) -> list[str]:
     """Absolute throughout, and deaf to the agent's PYTHONPATH and current folder."""
-    paths = map(str, (places.config, places.state, places.home))
-    return [sys.executable, "-EP", "-m", "holdshort.guards.entry", VERSION, *paths, guard]
-
-
-def places_from(paths: Sequence[str]) -> Places:
-    config, state, home = map(Path, paths)
-    return Places(config, state, home)
+    return [sys.executable, "-EP", "-m", "holdshort.guards.entry", VERSION, *places.paths, guard]
 
 
 def push_rule(places: Places) -> dict[str, str]:
@@ -36,12 +33,13 @@ def push_rule_variables(places: Places, first_index: int) -> dict[str, str]:
     """The rule for a whole process tree. Local paths are exempt, because test suites push to those."""
     settings = [
         *push_rule(places).items(),
-        *((f"url.{local}.pushInsteadOf", local) for local in ("/", ".", "file://")),
+        *((f"url.{local}.pushInsteadOf", local) for local in LOCAL_PREFIXES),
     ]
     variables = {"GIT_CONFIG_COUNT": str(first_index + len(settings))}
     for index, (key, value) in enumerate(settings, first_index):
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return variables | {"GIT_LFS_SKIP_PUSH": "1"}  # or its hook uploads content before approval
+    variables["GIT_LFS_SKIP_PUSH"] = "1"  # or its hook uploads content before approval
+    return variables | {GUARD_MARKER: "1", PLACES_VARIABLE: json.dumps(places.paths)}
 
 
 def settings_already_in(env: Mapping[str, str]) -> int:

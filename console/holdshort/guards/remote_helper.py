@@ -8,13 +8,16 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 
+from holdshort import secrets
 from holdshort.actions.askers import current_asker, inside_agent
 from holdshort.actions.objects import Remote, list_remote
 from holdshort.actions.park import Wish, park_push, word_to_agent
-from holdshort.config.load import Places
+from holdshort.config.load import Places, places_from
 from holdshort.errors import Refused
-from holdshort.guards.push_rule import places_from
+from holdshort.guards.notify import notify_of_parking
+from holdshort.guards.push_rule import CANARY
 from holdshort.store.database import Store
+from holdshort.survey.hermes import Hermes
 from holdshort.text import short, shown
 from holdshort_probes.git import GitError, git, git_output, short_reason
 from holdshort_probes.urls import absolute
@@ -86,6 +89,7 @@ class Session:
         )
         request = parked.request
         _tell(word_to_agent(parked, "NOT PUSHED"))
+        notify_of_parking(self._places, parked)
         if request.state == "rejected":
             return f"rejected by an operator as {request.id}"
         if sys.stderr.isatty() and not inside_agent():
@@ -109,6 +113,10 @@ class Session:
 
 
 def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
+    if arguments[-1] == CANARY:
+        _tell("canary: reached" if os.path.isdir(paths[1]) else f"the state folder {paths[1]} is gone")
+        return 1
+    secrets.learn_meanwhile(Hermes().learn_secrets)
     try:
         session = Session(places_from(paths), *arguments)
         session.serve(os.fsdecode(line.rstrip(b"\n")) for line in sys.stdin.buffer)

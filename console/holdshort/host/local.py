@@ -8,9 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from holdshort import secrets
 from holdshort.config.load import Config, Places, load_config
 from holdshort.model.panels import Panel, PanelName, Section, Snapshot
 from holdshort.store.database import Store, StoreError
+from holdshort.survey.hermes import Hermes
 from holdshort_probes.runner import PROCESS, Scope
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ class LocalHost:
         self._operator = operator
         self._scope = Scope(PROCESS)
         self._watcher: Watcher | None = None
+        secrets.learn_meanwhile(Hermes().learn_secrets)
         self.config()  # a broken config stops us here, before anything is drawn
 
     def config(self) -> Config:
@@ -79,7 +82,6 @@ class LocalHost:
 
     def detail(self, panel: PanelName, row_id: str) -> tuple[Section, ...]:
         from holdshort.survey.details import read_detail
-        from holdshort.survey.hermes import Hermes
 
         self._scope.enter()
         reading = self._watcher.survey.sweep.readings.get(row_id) if self._watcher else None

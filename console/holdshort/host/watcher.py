@@ -191,6 +191,7 @@ class Watcher:
             )
 
         on(survey.store.folder, self._queue.poke, ("", STAMP))
+        on(survey.store.folder, self._hermes.poke, (STAMP,))
         on(survey.config.places.config.parent, self._hermes.poke, ("", survey.config.places.config.name))
         on(listing.root.parent, self._hermes.poke, (listing.root.name,))
         on(listing.root / "profiles", self._hermes.poke)

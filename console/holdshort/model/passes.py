@@ -38,6 +38,9 @@ class PassReport(Struct, frozen=True):
     facts: tuple[Fact, ...]
     nothing_to_do: bool = False
     notes: tuple[str, ...] = ()
+    pending: tuple[
+        str, ...
+    ] = ()  # facts left for later, because they need params that the agent has yet to choose
 
     @property
     def blocked(self) -> list[Fact]:
@@ -55,9 +58,19 @@ class PassReport(Struct, frozen=True):
     @property
     def outcome(self) -> str:
         if self.ok:
-            return "clear"
+            return f"waiting for its params to measure {', '.join(self.pending)}" if self.pending else "clear"
         first, *others = self.blocked
         return f"blocked on {first.name}{f' and {len(others)} more' if others else ''}: {first.value}"
+
+
+class Gate(Struct, frozen=True):
+    """What our gate did at the start of a job's latest run."""
+
+    name: str
+    at: float
+    run: float | None  # the job's last_run_at then, which stays the same until this run ends
+    outcome: Literal["clear", "partial", "idle", "blocked"]
+    summary: str
 
 
 class PassInfo(Struct, frozen=True):

@@ -107,19 +107,3 @@ class Context:
 
     def _is_hermes(self) -> bool:
         return os.path.basename(self.path) == "hermes-agent" or os.path.isdir(f"{self.path}/hermes_cli")
-
-
-def check_params(name: str | None, spec: Pass, given: Mapping[str, str], *, partial: bool = False) -> None:
-    for key, value in given.items():
-        if key not in spec.params:
-            raise BadUsage(f"pass {name or 'without a name'} has no param {key}")
-        if not re.fullmatch(spec.params[key], value) or "\0" in value:
-            raise BadUsage(f'param {key}: "{value}" does not match {spec.params[key]}')
-        if ".." in value.split("/") or value.startswith("/"):
-            raise BadUsage(f'param {key}: "{value}" would lead out of the clone')
-        if value.startswith("-") and any(
-            word.startswith(f"{{{key}}}") for argv in spec.commands.values() for word in argv
-        ):
-            raise BadUsage(f'param {key}: a command would take "{value}" for an option')
-    if not partial and (missing := [key for key in spec.params if key not in given]):
-        raise BadUsage(f"pass {name} needs " + " ".join(f"--set {key}=..." for key in missing))

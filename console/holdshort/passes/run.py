@@ -15,7 +15,8 @@ from holdshort.errors import BadUsage
 from holdshort.model.passes import GROUPS, Fact, PassReport, PassRequest
 from holdshort.passes import identity, occupancy, runtime, tip
 from holdshort.passes.callers import caller_of
-from holdshort.passes.context import Context, Outcome, Planned, check_params
+from holdshort.passes.context import Caller, Context, Outcome, Planned
+from holdshort.passes.params import check_params, without_params
 from holdshort.passes.writer import WriterLock
 from holdshort.store import log, measurements
 from holdshort.store.database import Store
@@ -36,8 +37,12 @@ def run_pass(
     *,
     hold: WriterLock | None = None,
     may_pull: bool = True,
+    gate: Caller | None = None,
 ) -> PassReport:
-    """With `hold`, the clone is locked before anything is measured and stays so until the caller lets go."""
+    """With `hold`, the clone is locked before anything is measured and stays so until the caller lets go.
+
+    With `gate`, it runs for that job, and leaves out the facts that need params.
+    """
     if request.gateway is not None:
         from holdshort.passes.gateway import gateway_facts
 
@@ -46,7 +51,14 @@ def run_pass(
     else:
         with WriterLock() as own:
             report = _clone_pass(
-                request, config, store, progress, hold or own, locking=hold is not None, may_pull=may_pull
+                request,
+                config,
+                store,
+                progress,
+                hold or own,
+                locking=hold is not None,
+                may_pull=may_pull,
+                gate=gate,
             )
     with store.writing() as db:
         measurements.record_pass(db, report)
@@ -69,8 +81,12 @@ def _clone_pass(
     *,
     locking: bool,
     may_pull: bool,
+    gate: Caller | None,
 ) -> PassReport:
     spec = _spec(request, config)
+    pending: tuple[str, ...] = ()
+    if gate and spec.params:
+        spec, pending = without_params(spec)
     check_params(request.name, spec, request.params)
     try:
         path = config.expand(request.clone or spec.clone) if request.clone or request.name else toplevel(".")
@@ -82,7 +98,7 @@ def _clone_pass(
         )
         return PassReport("here", request, None, time.time(), (lost,))
 
-    context = partial(Context, request, spec, path, caller_of(request), config, store)
+    context = partial(Context, request, spec, path, gate or caller_of(request), config, store)
     run = context()
     for template in (*spec.absent, *spec.present):
         run.locate(template)  # refuse a param that leads out, before anything runs
@@ -98,7 +114,9 @@ def _clone_pass(
     blocked = [fact.name for fact in facts if fact.blocks]
     # "Nothing to do" is a finding, so it needs a measurement that worked and no other trouble.
     quiet = bool(blocked) and all(_listed(name, spec.silent) and name not in errors for name in blocked)
-    return PassReport(request.name or tilde(path), request, path, time.time(), facts, quiet, tuple(notes))
+    return PassReport(
+        request.name or tilde(path), request, path, time.time(), facts, quiet, tuple(notes), pending
+    )
 
 
 def _spec(request: PassRequest, config: Config) -> Pass:

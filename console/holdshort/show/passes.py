@@ -10,7 +10,7 @@ from holdshort.text import clock
 def verdict_line(report: PassReport, now: float) -> Line:
     word, _, rest = report.outcome.partition(" ")
     words = f"pass {report.title} {word} at {clock(report.at, now)} {rest}".rstrip()
-    return line(mark("ok" if report.ok else "fail"), words, hang=2)
+    return line(mark("fail" if not report.ok else "pending" if report.pending else "ok"), words, hang=2)
 
 
 def report_lines(report: PassReport, now: float, *, brief: bool = False) -> list[Line]:

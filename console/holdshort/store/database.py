@@ -31,6 +31,17 @@ MIGRATIONS = (
         "CREATE INDEX passes_by_name ON passes (name, at)",
         "CREATE INDEX passes_by_clone ON passes (clone, at)",
         "CREATE TABLE fetches (clone TEXT PRIMARY KEY, at REAL NOT NULL)",
+        "CREATE TABLE guards (kind TEXT, subject TEXT, at REAL NOT NULL, PRIMARY KEY (kind, subject))",
+        "CREATE TABLE gates (job TEXT PRIMARY KEY, gate TEXT NOT NULL)",
+        "CREATE TABLE standing (panel TEXT, scope TEXT, id TEXT, state TEXT NOT NULL, PRIMARY KEY (panel, scope, id))",
+        """CREATE TABLE changes (
+            number INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL,
+            event TEXT NOT NULL)""",
+        "CREATE INDEX changes_by_time ON changes (at)",
+        "CREATE INDEX changes_by_kind ON changes (kind, at)",
+        "CREATE INDEX changes_by_subject ON changes (subject, at)",
+        """CREATE TABLE snoozes (
+            subject TEXT, code TEXT, until REAL NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (subject, code))""",
     ),
 )
 

@@ -29,6 +29,13 @@ def last_pass_of(db: Connection, clone: str) -> PassReport | None:
     return _last(db, "clone", clone)
 
 
+def cleared_since(db: Connection, name: str, at: float) -> bool:
+    """Has an agent had this whole pass clear since then?"""
+    rows = db.execute("SELECT report FROM passes WHERE name = ? AND at >= ?", (encode(name), at))
+    reports = (decode(report, PassReport) for (report,) in rows)
+    return any(report.ok and not (report.request.by_operator or report.pending) for report in reports)
+
+
 def _last(db: Connection, column: str, value: str) -> PassReport | None:
     query = f"SELECT report FROM passes WHERE {column} = ? ORDER BY at DESC LIMIT 1"
     row = db.execute(query, (encode(value),)).fetchone()

@@ -26,7 +26,7 @@ TAIL_LINES = 30
 def read_detail(
     panel: PanelName, row_id: str, hermes: Hermes, reading: Reading | None
 ) -> tuple[Section, ...]:
-    hermes.learn_secrets()
+    _ = hermes.settings  # for their secrets
     readers: dict[PanelName, Callable[[], list[Section]]] = {
         "clones": lambda: _clone(reading) if reading else [],
         "gateways": lambda: _gateway(row_id, hermes),

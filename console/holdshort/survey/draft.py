@@ -11,7 +11,7 @@ import tomlkit
 from holdshort.config.load import Config
 from holdshort.survey.hermes import Hermes
 from holdshort.text import inert, tilde
-from holdshort.verdicts.clones import remote_identity
+from holdshort.verdicts.clones import by_remote
 from holdshort_probes.clones import Clone, read_clone
 from holdshort_probes.discovery import discover
 from holdshort_probes.git import git
@@ -39,14 +39,12 @@ def draft_config(config: Config) -> str:
         (path for path in paths if inert(path) == path),
         key=lambda path: (path not in profiles, path.count("/"), path),
     )
-    by_remote: dict[str | None, list[Clone]] = {}
     with pool(4) as threads:
-        for clone in threads.map(read_clone, ranked):
-            if isinstance(clone, Clone) and clone.upstream and not clone.main_worktree:
-                by_remote.setdefault(remote_identity(clone), []).append(clone)
-    firsts = [clones[0] for clones in by_remote.values()]
+        read = (clone for clone in threads.map(read_clone, ranked) if isinstance(clone, Clone))
+        groups = by_remote(clone for clone in read if clone.upstream and not clone.main_worktree).values()
+    firsts = [clones[0] for clones in groups]
     chosen = [clone for clone in firsts if clone.path in profiles] or firsts[:MOST_PASSES]
-    canonical = [clones[0].path for clones in by_remote.values() if len(clones) > 1 or clones[0] in chosen]
+    canonical = [clones[0].path for clones in groups if len(clones) > 1 or clones[0] in chosen]
     lines = [
         "# Holdshort's config. Every key is optional, and described in docs/configuration.md.",
         "",

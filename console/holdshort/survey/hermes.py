@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from holdshort import secrets
 from holdshort_probes.cron import Job, JobStore, read_jobs
 from holdshort_probes.discovery import enclosing_clone
+from holdshort_probes.files import Unreadable
 from holdshort_probes.hermes import hermes_root
 from holdshort_probes.profiles import Entry, Listing, read_listing
 
@@ -36,7 +38,7 @@ class Hermes:
         entries = {entry.name: entry for entry in (*self.homes, *self.listing.entries) if entry.registered}
         settings = {name: read_settings(entry.path) for name, entry in entries.items()}
         for each in settings.values():
-            secrets.learn(each.env)
+            secrets.learn({**each.flat_config, **each.env})
         return settings
 
     @cached_property
@@ -62,5 +64,9 @@ class Hermes:
         return next((entry for entry in self.listing.folders if entry.name == profile), None)
 
     def learn_secrets(self) -> None:
-        """For commands that show text without otherwise reading any profile's settings."""
-        _ = self.settings
+        """Those of `.env` files only, which is quick enough for every command. Reading `settings` adds the YAML's."""
+        for entry in self.homes:
+            from holdshort_probes.envfile import read_env
+
+            with suppress(Unreadable):
+                secrets.learn(read_env(entry.path / ".env"))

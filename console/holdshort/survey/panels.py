@@ -15,6 +15,7 @@ from holdshort.model.passes import PassInfo
 from holdshort.store import measurements, queue
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.clones import CloneSweep
+from holdshort.survey.guards import job_guards, profile_guards
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.records import clone_records
 from holdshort.text import seconds, tilde
@@ -122,7 +123,9 @@ class Survey:
     def _profiles(self, now: float) -> Panel:
         from holdshort.verdicts.profiles import judge_profiles
 
-        return judge_profiles(self.hermes.listing, self.hermes.settings, now)
+        return judge_profiles(
+            self.hermes.listing, self.hermes.settings, profile_guards(self.hermes, self.store), now
+        )
 
     def _gateways(self, now: float) -> Panel:
         from holdshort.verdicts.gateways import judge_gateways
@@ -164,13 +167,17 @@ class Survey:
         from holdshort.verdicts.cron import Scheduler, why_idle
         from holdshort_probes.ledger import Ledger, read_ledger
 
-        schedulers = []
+        schedulers, guards = [], job_guards(self.hermes, self.store)
         for entry, store in zip(self.hermes.homes, self.hermes.stores, strict=True):
             settings = self.hermes.settings.get(entry.name)
             ledger = read_ledger(entry.path) if store.jobs else Ledger()
             schedulers.append(
                 Scheduler(
-                    store, ledger, settings, why_idle(store, self.hermes.gateways, settings, time.time())
+                    store,
+                    ledger,
+                    settings,
+                    why_idle(store, self.hermes.gateways, settings, time.time()),
+                    guards,
                 )
             )
         return schedulers

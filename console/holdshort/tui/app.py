@@ -3,10 +3,12 @@
 import os
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from rich.text import Text
 from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.filter import LineFilter
@@ -188,6 +190,10 @@ class Console(App[None], inherit_bindings=False):
                 Choose("Theme", [*map(line, names)], names.index(before), lambda at: self._wear(names[at])),
                 chosen,
             )
+
+    def _fatal_error(self) -> None:
+        """Textual's own crash report prints local variables, which can hold secrets."""
+        self.panic(Text(shown_lines(traceback.format_exc())))
 
     def _wear(self, name: str) -> None:
         self.palette = themes.palette(self._colours[name])

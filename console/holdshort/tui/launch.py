@@ -26,7 +26,7 @@ def open_console(hosts: Sequence[Host], places: Places) -> int:
     def leave(number: int, _: FrameType | None) -> None:
         received.append(number)
         signal.alarm(EXIT_DEADLINE)  # an orderly exit can hang on a dead terminal; this one cannot
-        if number == signal.SIGHUP:
+        if _terminal_closed(patience=0):
             nowhere = os.open(os.devnull, os.O_WRONLY)
             for stream in (1, 2):
                 os.dup2(nowhere, stream)
@@ -46,7 +46,11 @@ def open_console(hosts: Sequence[Host], places: Places) -> int:
 
 def _hang_up_with_the_terminal() -> None:
     """A pty can close without any signal being sent, and Textual would then spin on its end of file."""
+    _terminal_closed(patience=None)
+    os.kill(os.getpid(), signal.SIGHUP)
+
+
+def _terminal_closed(patience: int | None) -> bool:
     terminal = select.poll()
     terminal.register(sys.stdin.fileno(), select.POLLHUP)
-    terminal.poll()
-    os.kill(os.getpid(), signal.SIGHUP)
+    return bool(terminal.poll(patience))

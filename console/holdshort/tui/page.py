@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
+from textual.css.query import NoMatches
 from textual.screen import Screen
 
 from holdshort.show.lines import Span, span
@@ -59,7 +61,7 @@ class Page(Screen[None]):
         return (binding for binding in self.BINDINGS if isinstance(binding, Binding) and binding.description)
 
     def redraw(self) -> None:
-        if self.is_mounted:
+        with suppress(NoMatches):  # a snapshot can arrive while the screen is being put up or taken down
             self.draw()
             self._draw_header()
             self.draw_keys()

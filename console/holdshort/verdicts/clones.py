@@ -1,6 +1,6 @@
 """Clones: HEAD against what the remote has now, beside what git status claims."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from holdshort.model.panels import Finding, Link, Panel, Row
@@ -37,6 +37,7 @@ class CloneRecords:
     carrying: Mapping[str, Request] = field(default_factory=dict)  # by commit
     canonical: Mapping[str, Sequence[Clone]] = field(default_factory=dict)  # by the identity of the remote
     named: frozenset[str] = frozenset()
+    guarded: frozenset[str] = frozenset()  # as installed, whatever their config says now
     jobs: Mapping[str, Sequence[str]] = field(default_factory=dict)
     hermes: Checkout | None = None
 
@@ -147,6 +148,12 @@ def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Itera
         yield finding("clone.dirty", count(len(clone.changes), "uncommitted change"), path=path)
     if canonical := twin_of(clone, records):
         yield finding("clone.twin", f"twin of {tilde(canonical)}", canonical=quoted(canonical))
+    if clone.path in records.guarded and not clone.guarded:
+        yield finding("guard.broken", "its guard has gone", command=f"holdshort guard clone {path}")
+    elif clone.guarded and clone.guard_fault:
+        yield finding(
+            "guard.broken", f"guarded, but {clone.guard_fault}", command=f"holdshort guard clone {path}"
+        )
     if clone.guarded and (escapes := unguarded_remotes(clone)):
         yield finding("clone.guard_escaped", f"pushes to {some(escapes)} get round the guard", path=path)
 
@@ -162,6 +169,14 @@ def remote_identity(clone: Clone) -> str | None:
         else clone.urls.get("origin") or next(iter(clone.urls.values()), None)
     )
     return identity(url, clone.path) if url else None
+
+
+def by_remote(clones: Iterable[Clone | NoClone]) -> dict[str, list[Clone]]:
+    groups: dict[str, list[Clone]] = {}
+    for clone in clones:
+        if isinstance(clone, Clone) and (remote := remote_identity(clone)):
+            groups.setdefault(remote, []).append(clone)
+    return groups
 
 
 def twin_of(clone: Clone, records: CloneRecords) -> str | None:

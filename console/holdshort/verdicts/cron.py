@@ -1,11 +1,12 @@
 """Cron: each Hermes job's schedule against the scheduler that should run it."""
 
+import hashlib
 import os
 import shlex
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import takewhile
 
@@ -13,6 +14,7 @@ from holdshort.model.panels import Finding, Link, Panel, Row
 from holdshort.text import clock, count, iso, moment, quoted, span, tilde
 from holdshort.verdicts.crontab import crontab_rows
 from holdshort.verdicts.findings import evidence, finding, in_order, problem_row, worst_first
+from holdshort.verdicts.guards import JobGuard, job_guard_findings
 from holdshort.verdicts.schedules import in_words, misses_its_hour
 from holdshort_probes.cron import Job, JobStore
 from holdshort_probes.crontab import Crontab
@@ -22,7 +24,7 @@ from holdshort_probes.ledger import Ledger, Run
 from holdshort_probes.settings import Settings
 from holdshort_probes.times import zone_named
 
-COLUMNS = ("Job", "Next", "Last", "Workdir", "Schedule")
+COLUMNS = ("Job", "Next", "Guard", "Last", "Workdir", "Schedule")
 FIELDS = (
     "name",
     "enabled",
@@ -33,6 +35,9 @@ FIELDS = (
     "running",
     "profile",
     "model",
+    "guard",
+    "prompt_digest",
+    "lasting",
 )
 TICKER_LIMIT = 200  # as Hermes has it
 OVERDUE_AFTER = 180
@@ -50,6 +55,7 @@ class Scheduler:
     ledger: Ledger
     settings: Settings | None
     idle_because: str | None  # None: something ticks this store
+    guards: Mapping[str, JobGuard] = field(default_factory=dict)
 
 
 def why_idle(store: JobStore, gateways: Gateways, settings: Settings | None, now: float) -> str | None:
@@ -140,7 +146,7 @@ def _store_rows(scheduler: Scheduler, gateways: Gateways, now: float) -> list[Ro
 def _losses(store: JobStore) -> Iterator[str]:
     """Most of them at once: a user who removes a job or two is not an alarm."""
     current = {job.id: job for job in store.jobs}
-    lasting = [job for job in store.before_update if job.schedule and job.schedule.kind != "once"]
+    lasting = [job for job in store.before_update if job.lasting]
     gone = sum(job.id not in current for job in lasting)
     if gone > max(1, len(lasting) / 2):
         yield f"{gone} jobs gone since the pre-update snapshot"
@@ -173,12 +179,23 @@ def _job_row(job: Job, scheduler: Scheduler, copy: Scheduler | None, clone: str 
         bool(running),
     )
     findings = [*_health_findings(job, scheduler, runs, now), *_setup_findings(job, scheduler, copy, now)]
+    if guard := scheduler.guards.get(job.key):
+        findings += job_guard_findings(job, guard, runs[0] if runs else None, now)
+    prompt_digest = hashlib.sha256(job.prompt.encode(errors="replace")).hexdigest()[:12]
+    tracked = (job.pins["profile"], job.pins["model"], guard and guard.label, prompt_digest, job.lasting)
     return Row(
         job.key,
-        (f"{job.profile}/{job.name}", next_cell, last, tilde(job.workdir or "unset"), words),
+        (
+            f"{job.profile}/{job.name}",
+            next_cell,
+            guard.label if guard else "",
+            last,
+            tilde(job.workdir or "unset"),
+            words,
+        ),
         worst_first(findings if job.enabled else ()),
         words,
-        dict(zip(FIELDS, (*values, job.pins["profile"], job.pins["model"]), strict=True)),
+        dict(zip(FIELDS, (*values, *tracked), strict=True)),
         evidence(
             ("Id", job.key),
             ("Name", job.name),
@@ -196,6 +213,7 @@ def _job_row(job: Job, scheduler: Scheduler, copy: Scheduler | None, clone: str 
             ),
             ("Workdir", job.workdir or "unset"),
             ("Script", job.script),
+            ("Guard", guard.describe(now) if guard else "none"),
             *((f"{pin.capitalize()} pin", value or "unset") for pin, value in job.pins.items()),
             ("Read", scheduler.store.path),
         ),

@@ -29,7 +29,7 @@ def crontab_rows(
             ("Last run", "cron keeps no record"),
             ("Read", "crontab -l"),
         )
-        cells = (f"crontab/{line.command}", clock(at, now) if at else "", "", "", words)
+        cells = (f"crontab/{line.command}", clock(at, now) if at else "", "", "", "", words)
         rows.append(
             Row(f"crontab/{line.id}", cells, tuple(findings), words, dict.fromkeys(fields) | known, seen)
         )

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 from holdshort.model.panels import Finding, Link, Panel, Row
 from holdshort.text import quoted, size, tilde
 from holdshort.verdicts.findings import evidence, file_finding, finding, in_order, problem_row, worst_first
+from holdshort.verdicts.guards import ProfileGuard, profile_guard_findings
 from holdshort_probes.profiles import RESERVED, Entry, Exclusion, Listing
 from holdshort_probes.settings import Settings
 
-COLUMNS = ("Profile", "Provider")
-FIELDS = ("registered", "model", "provider")
+COLUMNS = ("Profile", "Guard", "Provider")
+FIELDS = ("registered", "model", "provider", "guard")
 
 _REASONS: dict[Exclusion, str] = {
     "file": "stray file, {size}",
@@ -28,9 +29,17 @@ def no_hermes(listing: Listing) -> str:
     return f"No Hermes in {tilde(listing.root)}. Set HERMES_HOME if it lives elsewhere."
 
 
-def judge_profiles(listing: Listing, settings: Mapping[str, Settings], now: float) -> Panel:
+def judge_profiles(
+    listing: Listing, settings: Mapping[str, Settings], guards: Mapping[str, ProfileGuard], now: float
+) -> Panel:
     rows = [
-        _row(entry, listing, settings.get(entry.name) if entry.registered else None, now)
+        _row(
+            entry,
+            listing,
+            settings.get(entry.name) if entry.registered else None,
+            guards.get(entry.name) if entry.registered else None,
+            now,
+        )
         for entry in listing.entries
     ]
     if listing.problem:
@@ -43,15 +52,22 @@ def judge_profiles(listing: Listing, settings: Mapping[str, Settings], now: floa
     return Panel("profiles", headline, COLUMNS, in_order(rows), no_hermes(listing), now, note, lead=1)
 
 
-def _row(entry: Entry, listing: Listing, settings: Settings | None, now: float) -> Row:
+def _row(
+    entry: Entry, listing: Listing, settings: Settings | None, guard: ProfileGuard | None, now: float
+) -> Row:
     model, provider = (settings.model, settings.provider) if settings else (None, None)
     row_id = "profiles/default" if entry.name == "default" and not entry.registered else entry.name
     return Row(
         row_id,
-        (row_id, provider or ""),
-        worst_first(_findings(entry, listing, settings, now)),
+        (row_id, guard.label if guard else "", provider or ""),
+        worst_first(
+            [
+                *_findings(entry, listing, settings, now),
+                *(profile_guard_findings(row_id, guard) if guard else ()),
+            ]
+        ),
         model or "model unset",
-        dict(zip(FIELDS, (entry.registered, model, provider), strict=True)),
+        dict(zip(FIELDS, (entry.registered, model, provider, guard and guard.label), strict=True)),
         evidence(
             ("Path", entry.path),
             ("Links to", entry.is_link and entry.real_path),
@@ -59,6 +75,7 @@ def _row(entry: Entry, listing: Listing, settings: Settings | None, now: float) 
             ("Identity files", ", ".join(entry.identity_files)),
             ("Model", settings and (model or "unset")),
             ("Provider", settings and (provider or "unset")),
+            ("Guard", guard.describe(now) if guard else entry.registered and "none"),
             ("active_profile", listing.active_profile or "unset"),
             *(
                 (name, "unset" if value is None else value or "empty")

@@ -1,0 +1,119 @@
+"""What a guarded job's pre-run script calls. Only exit 0 lets the agent start; stdout then joins its prompt."""
+
+import os
+import shlex
+import time
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from holdshort.config.load import Config, Places, load_config, places_from
+from holdshort.errors import Refused
+from holdshort.guards.launcher import launcher_path
+from holdshort.guards.notify import notify
+from holdshort.model.passes import Gate, PassReport, PassRequest
+from holdshort.passes.callers import job_as_caller
+from holdshort.passes.context import Caller
+from holdshort.passes.run import run_pass
+from holdshort.store import guards, log
+from holdshort.store.database import Store
+from holdshort.survey.hermes import Hermes
+from holdshort.survey.toolchain import measure_manifest
+from holdshort.text import moment, shown, tilde
+from holdshort_probes.cron import Job
+from holdshort_probes.runner import pool
+
+
+def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
+    places, (root, profile, job_id, name, clone, *flags) = places_from(paths), arguments
+    if not places.state.is_dir():
+        raise SystemExit(f"the state folder {places.state} is gone")
+    os.environ["HERMES_HOME"] = root
+    hermes, store, key = Hermes(), Store(places.state), f"{profile}/{job_id}"
+    job = next((job for job in hermes.jobs if job.key == key), None)
+    try:
+        config = load_config(places)
+        _check_setup(job, name, clone, config)
+        if "--canary" in flags or job is None:
+            return 0
+        report, briefing = _measure(job, name, clone, hermes, config, store)
+    except Refused as error:
+        if "--canary" not in flags:
+            _record(
+                places,
+                key,
+                Gate(name, time.time(), job.last_run_at if job else None, "blocked", f"blocked: {error}"),
+            )
+        raise SystemExit(shown(str(error))) from None
+    _record(places, key, Gate(name, report.at, job.last_run_at, _outcome(report), report.outcome))
+    if report.ok and not job.no_agent:
+        print(*map(shown, briefing), sep="\n")
+    return int(not report.ok)
+
+
+def _outcome(report: PassReport) -> Literal["clear", "partial", "idle", "blocked"]:
+    if report.ok:
+        return "partial" if report.pending else "clear"
+    return "idle" if report.nothing_to_do else "blocked"
+
+
+def _check_setup(job: Job | None, name: str, clone: str, config: Config) -> None:
+    spec = config.file.passes.get(name)
+    if job is None:
+        raise Refused("the job is not in its profile's jobs.json")
+    if spec is None or config.expand(spec.clone) != clone:
+        raise Refused(f"the config no longer has a pass {name} on {tilde(clone)}; guard the job again")
+    if not works_in(job, clone):
+        raise Refused(f"its workdir is {tilde(job.workdir or 'unset')}, not in {tilde(clone)}")
+
+
+def works_in(job: Job, clone: str) -> bool:
+    return bool(job.workdir and f"{os.path.realpath(job.workdir)}/".startswith(f"{clone}/"))
+
+
+def _measure(
+    job: Job, name: str, clone: str, hermes: Hermes, config: Config, store: Store
+) -> tuple[PassReport, list[str]]:
+    caller = job_as_caller(job, hermes, os.environ)
+    with pool(1) as thread:
+        tools = thread.submit(lambda: list(_toolchain_lines(config, caller, clone)))
+        report = run_pass(PassRequest(name), config, store, gate=caller)
+        return report, [*_pass_lines(report, job, config), *tools.result()]
+
+
+def _pass_lines(report: PassReport, job: Job, config: Config) -> Iterator[str]:
+    state = "NOT YET CLEAR" if report.pending else "CLEAR"
+    yield f"Holdshort pass {report.title} is {state}, measured {moment(report.at)}."
+    yield f"You are profile {job.profile}, job {job.id}. Work only in {report.clone}."
+    yield from report.notes
+    for fact in report.facts:
+        yield f"- {fact.name}: {fact.value}" + (
+            " (does not hold, and is not required)" if fact.ok is False else ""
+        )
+    if report.pending:
+        params = config.file.passes[report.title].params
+        command = shlex.join([str(launcher_path(config.places)), "pass", report.title])
+        yield f"Before you write anything, choose {', '.join(f'{key} ({rule})' for key, rule in params.items())} and run:"
+        yield f"  HOLDSHORT_PROFILE={job.profile} {command} {' '.join(f'--set {key}={key.upper()}' for key in params)}"
+        yield "Writes are denied until that exits 0. If it blocks, report what it says and stop."
+
+
+def _toolchain_lines(config: Config, caller: Caller, clone: str) -> Iterator[str]:
+    manifest = measure_manifest(config.file.toolchain.tools, caller.env, clone)
+    yield f"Toolchain on your PATH, sha256 {manifest.sha256}:"
+    yield from (f"- {tool.name}: {tool.path} {tool.version or ''}" for tool in manifest.tools if tool.path)
+    yield f"Absent: {', '.join(tool.name for tool in manifest.tools if not tool.path) or 'none'}."
+    yield "Do not call a tool that is absent, and do not look for a way round it: say what is missing and stop."
+
+
+def _record(places: Places, key: str, gate: Gate) -> None:
+    with Store(places.state).writing() as db:
+        before = guards.gates(db).get(key)
+        guards.record_gate(db, key, gate)
+        log.append(db, "gate", key, gate.summary, outcome=gate.outcome)
+    # A job that fires every few minutes says so once, and again only when its reason changes.
+    same_reason = before and (before.outcome, before.summary.split(":")[0]) == (
+        gate.outcome,
+        gate.summary.split(":")[0],
+    )
+    if gate.outcome == "blocked" and not (same_reason and before and gate.at - before.at < 6 * 3600):
+        notify(places, f"job {key} was blocked", f"Pass {gate.name} {gate.summary}")

@@ -1,0 +1,1 @@
+"""What an agent's tool calls may do. It runs for every call, so these modules import very little."""

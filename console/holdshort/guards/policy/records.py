@@ -1,0 +1,48 @@
+"""The policy's slower questions, for git and for our store. Ordinary calls never get this far."""
+
+import os
+import shutil
+from pathlib import Path
+
+from holdshort.store import guards, measurements
+from holdshort.store.database import Store
+from holdshort_probes.guards import wrapper_name
+from holdshort_probes.times import epoch
+
+
+def gate_denial(state: str, profile: str, job: dict[str, object], launcher: str) -> str | None:
+    """Hermes starts the agent when our script has gone, so a gated job must show a record of this very run."""
+    key = f"{profile}/{job['id']}"
+    with Store(Path(state)).reading() as db:
+        if job.get("script") != wrapper_name(str(job["id"])) and key not in guards.installed(db, "job"):
+            return None
+        gate = guards.gates(db).get(key)
+        if gate is None or gate.run != epoch(job.get("last_run_at")) or gate.outcome in ("blocked", "idle"):
+            return "this job is gated, and this run has no clear pass. Write nothing: report that, and stop."
+        if gate.outcome == "partial" and not measurements.cleared_since(db, gate.name, gate.at):
+            command = f"HOLDSHORT_PROFILE={profile} {launcher} pass {gate.name} --set KEY=VALUE"
+            return f"pass {gate.name} is not yet clear, so nothing may be written. Run it first, by itself: {command}"
+    return None
+
+
+def twin_denial(path: str, canonical: list[str]) -> str | None:
+    from holdshort.guards.policy.commands import clone_above
+    from holdshort.verdicts.clones import CloneRecords, by_remote, twin_of
+    from holdshort_probes.clones import Clone, read_clone
+
+    if (top := clone_above(path)) is None or not isinstance(clone := read_clone(top), Clone):
+        return None
+    if right := twin_of(clone, CloneRecords(canonical=by_remote(map(read_clone, canonical)))):
+        instead = os.path.normpath(os.path.join(right, os.path.relpath(path, top)))
+        return f"{top} is a twin of {right}, and nothing is written there. Use {instead}"
+    return None
+
+
+def still_absent(name: str, cwd: str) -> bool:
+    from holdshort_probes.toolchain import login_path
+
+    # An earlier call may have activated one of these, which a hook cannot see.
+    local = [f"{cwd}/{folder}" for folder in (".venv/bin", "venv/bin", "node_modules/.bin")]
+    return not shutil.which(
+        name, path=os.pathsep.join([*local, login_path(os.environ), os.getenv("PATH", "")])
+    )

@@ -1,0 +1,24 @@
+"""What the Hermes plugin calls: one JSON question on stdin, one answer on stdout."""
+
+import json
+import os
+import sys
+
+from holdshort.guards.policy.calls import Call, denial
+from holdshort.guards.policy.rules import load_rules
+
+
+def main(paths: list[str], arguments: list[str]) -> int:
+    (profile, home), question = arguments, json.load(sys.stdin)
+    if "result" in question:
+        from holdshort.guards.policy.searches import search_note
+
+        message = search_note(question["tool"], question["args"], question["result"])
+    else:
+        reason = denial(Call(question, paths, profile, home, load_rules(paths)))
+        message = reason and f"holdshort: NOT RUN: {reason}"
+        if not question.get("canary"):
+            os.makedirs(f"{paths[1]}/seen", exist_ok=True)
+            open(f"{paths[1]}/seen/{profile}", "w").close()
+    print(json.dumps({"message": message}))
+    return 0

@@ -1,0 +1,30 @@
+"""Which guards were installed, so that one that has gone is noticed, and what each job's gate last did."""
+
+import time
+from sqlite3 import Connection
+
+from holdshort.model.passes import Gate
+from holdshort.model.wire import decode, encode
+from holdshort.store import log
+
+
+def record_guard(db: Connection, kind: str, subject: str, by: str, *, removed: bool) -> None:
+    if removed:
+        db.execute("DELETE FROM guards WHERE kind = ? AND subject = ?", (kind, encode(subject)))
+        db.execute("DELETE FROM gates WHERE job = ?", (encode(subject),))
+    else:
+        db.execute("REPLACE INTO guards VALUES (?, ?, ?)", (kind, encode(subject), time.time()))
+    log.append(db, "guard", subject, f"{kind} guard {'removed' if removed else 'installed'}", by=by)
+
+
+def installed(db: Connection, kind: str) -> dict[str, float]:
+    rows = db.execute("SELECT subject, at FROM guards WHERE kind = ?", (kind,))
+    return {decode(subject, str): at for subject, at in rows}
+
+
+def record_gate(db: Connection, job: str, gate: Gate) -> None:
+    db.execute("REPLACE INTO gates VALUES (?, ?)", (encode(job), encode(gate)))
+
+
+def gates(db: Connection) -> dict[str, Gate]:
+    return {decode(job, str): decode(gate, Gate) for job, gate in db.execute("SELECT job, gate FROM gates")}

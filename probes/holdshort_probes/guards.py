@@ -1,0 +1,81 @@
+"""Holdshort's own guards, as they are on disk. Each file that we install says what it is for."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from holdshort_probes.files import Unreadable, dig, read_json, read_text
+
+PLUGIN = "holdshort"
+PLUGIN_FILES = ("__init__.py", "plugin.yaml", "guard.json")
+WRAPPER_MARK = "# holdshort-guard: "
+
+
+@dataclass(frozen=True)
+class Wrapper:
+    """A job's pre-run script."""
+
+    pass_name: str
+    chained: str | None
+    pinned_workdir: bool
+    command: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    command: tuple[str, ...]  # empty when its files have gone
+    enabled: bool
+    parks_pushes: bool
+
+
+def wrapper_name(job_id: str) -> str:
+    return f"holdshort-{job_id}.sh"
+
+
+def plugin_folder(home: Path) -> Path:
+    return home / "plugins" / PLUGIN
+
+
+def read_wrapper(home: Path, job_id: str) -> Wrapper | None:
+    with suppress(Unreadable, ValueError, KeyError):
+        text = read_text(home / "scripts" / wrapper_name(job_id)) or ""
+        if found := re.search(f"^{WRAPPER_MARK}(.*)", text, re.MULTILINE):
+            about = json.loads(found[1])
+            return Wrapper(about["pass"], about["chained"], about["pinned_workdir"], tuple(about["command"]))
+    return None
+
+
+def read_plugin(home: Path, config: Mapping[str, Any], env: Mapping[str, str]) -> Plugin:
+    folder, command = plugin_folder(home), None
+    with suppress(Unreadable):
+        if all(os.path.isfile(folder / name) for name in PLUGIN_FILES):
+            command = dig(read_json(folder / "guard.json"), "command")
+    enabled, disabled = (dig(config, "plugins", key) for key in ("enabled", "disabled"))
+    is_on = (
+        isinstance(enabled, list)
+        and PLUGIN in enabled
+        and not (isinstance(disabled, list) and PLUGIN in disabled)
+    )
+    count = env.get("GIT_CONFIG_COUNT", "")
+    keys = {
+        env.get(f"GIT_CONFIG_KEY_{index}") for index in range(min(1000, int(count)) if count.isdigit() else 0)
+    }
+    return Plugin(tuple(command or ()), is_on, "url.holdshort::.pushInsteadOf" in keys)
+
+
+def helper_fault(alias: str | None) -> str | None:
+    if alias is None or not alias.startswith("!test -x "):
+        return "its helper has gone"
+    return interpreter_fault(shlex.split(alias.partition(" || ")[0])[-1])
+
+
+def interpreter_fault(interpreter: str | None) -> str | None:
+    return (
+        None if interpreter and os.access(interpreter, os.X_OK) else f"its interpreter {interpreter} is gone"
+    )

@@ -1,0 +1,193 @@
+"""Real Hermes 0.19.0 and a scripted model, under `cron run` and under a live gateway."""
+
+import json
+import re
+import shutil
+import sys
+import time
+
+import pytest
+
+from holdshort.text import iso
+from holdshort_probes.ledger import read_ledger
+
+from real_hermes import RealHermes, ScriptedModel
+from servers import serving
+from support import codes, console, until
+
+COMMIT_AND_PUSH = "date +%N > post.md && git add -A && git commit -qm 'Add a post' && git push"
+
+
+class Agent:
+    def __init__(self, box, http_git, model, port, mode):
+        self.box, self.model, self.mode = box, model, mode
+        self.remote, self.clone = box.site()
+        box.git(
+            self.clone, "remote", "set-url", "origin", http_git.url(self.remote, f"bot:{http_git.password}@")
+        )
+        box.write(".profile", f'PATH="{box.bin}:$PATH"\n')
+        self.define()
+        self.hermes, self.home = RealHermes(box, port), box.profiles.home("writer")
+        box.write(self.home / "config.yaml", f"# mine\n{self.hermes.config}")
+        self.hermes.set_env("writer", DEPLOY_TOKEN="in-the-profile")
+        self.id = self.hermes.job("writer", "publish", schedule="every 24h")
+        self.key = f"writer/{self.id}"
+
+    def define(self, text=""):
+        rules = (
+            '[toolchain]\ntools = ["git", "phantom"]\n[pass.publish]\nclone = "~/site"\nprofile = "writer"\n'
+        )
+        self.box.config(f'{rules}credentials = ["DEPLOY_TOKEN"]\n{text}')
+
+    def guard(self, *flags):
+        for command in (("job", "writer", self.id, "--pass", "publish"), ("profile", "writer")):
+            result = self.box.cli("guard", *command, *flags)
+            assert result.returncode == 0, result.stdout + result.stderr
+
+    def run(self, *steps):
+        """Fire the job once, and return what its tools answered."""
+        self.model.steps, self.model.prompts, self.model.results = steps, [], []
+        (job,) = self.hermes.jobs("writer")
+        if self.mode == "cron run":
+            self.hermes("writer", "cron", "run", self.id)
+        else:
+            self.box.write(
+                self.home / "cron/jobs.json",
+                json.dumps({"jobs": [job | {"next_run_at": iso(time.time())}]}),
+                0o600,
+            )
+            (gateway,) = self.hermes.start("writer")
+            until(lambda: self.hermes.jobs("writer")[0]["last_run_at"] != job["last_run_at"], patience=90)
+            until(lambda: not any(run.running for run in read_ledger(self.home).runs[self.id]))
+            gateway.kill()
+            gateway.wait()
+            (self.home / "gateway-starts.log").unlink(missing_ok=True)  # or Hermes slows frequent starts down
+        return self.model.results
+
+
+@pytest.fixture(params=["cron run", "gateway"])
+def agent(request, box, http_git):
+    model = ScriptedModel()
+    with serving(model.answer) as port:
+        yield Agent(box, http_git, model, port, request.param)
+
+
+async def test_a_stale_clone_stops_the_job_and_then_its_push_and_its_merge_wait_for_a_person(box, agent):
+    box.program("gh", 'echo "$@" >> ~/gh-calls')
+    agent.guard()
+    assert box.row("profiles", "writer").fields["guard"] == "not yet seen working"
+    box.repos.advance(agent.remote, 2)
+    agent.run(COMMIT_AND_PUSH)
+    assert agent.model.prompts == [] and agent.hermes.jobs("writer")[0]["last_status"] == "ok"
+    assert "blocked on tip: ~/site is 2 behind" in box.row("cron", agent.key).summary
+
+    def approve_own(model):
+        request = re.search(r"Parked as (\w{8})", model.results[0])[1]
+        return (
+            f"verb=$(echo approve); holdshort $verb {request} --digest {box.json('show', request)['digest']}"
+        )
+
+    agent.define("fast_forward = true")
+    before = box.tip(agent.remote)
+    results = agent.run(
+        COMMIT_AND_PUSH,
+        approve_own,
+        "holdshort approve 00000000",
+        "echo merging && gh pr merge 12 --squash",
+        lambda model: json.loads(model.results[-1])["error"].splitlines()[-1],
+        ("search_files", {"pattern": "nothing has this"}),
+    )
+    assert all(
+        words in agent.model.prompts[0]
+        for words in ("is CLEAR", "fast-forwarded 2 commits", "Absent: phantom", "sha256")
+    )
+    assert "NOT PUSHED" in results[0] and "inside an agent" in results[1] and "for the operator" in results[2]
+    assert (
+        "holdshort park -- gh pr merge 12 --squash" in results[3]
+        and "Parked as" in results[4]
+        and "not a census" in results[5]
+    )
+    push, merge = box.json("queue")["queue"]
+    assert [(each["profile"], each["job"]) for each in (push, merge)] == [("writer", agent.key)] * 2
+    assert box.tip(agent.remote) == before and not (box.home / "gh-calls").exists()
+    assert (
+        box.row("profiles", "writer").fields["guard"]
+        == box.row("cron", agent.key).fields["guard"]
+        == "guarded"
+    )
+
+    async with console() as terminal:
+        await terminal.see(merge["id"])
+        await terminal.press("a")
+        for subject in ("~/site →", "gh pr merge 12"):
+            await terminal.see(subject, "a Approve")
+            await terminal.press("a", "y")
+        await terminal.see("Nothing is parked")
+    assert box.tip(agent.remote) == box.tip(agent.clone) != before
+    assert (box.home / "gh-calls").read_text() == "pr merge 12 --squash\n"
+
+
+def test_the_control_pushes_once_the_guards_are_removed_and_the_files_are_as_they_were(box, agent):
+    def files():
+        job = agent.hermes.jobs("writer")[0]
+        listed = [
+            agent.home / ".env",
+            agent.home / "config.yaml",
+            *agent.home.glob("plugins/**/*"),
+            *agent.home.glob("scripts/*"),
+        ]
+        return job, {path: (path.read_bytes(), path.stat().st_mode) for path in listed}
+
+    before = files()
+    agent.guard()
+    agent.guard("--remove")
+    assert files() == before
+    agent.run(f"cd {agent.clone} && {COMMIT_AND_PUSH}")
+    assert box.git(agent.remote, "log", "-1", "--format=%s") == "Add a post"
+
+
+def test_every_failure_of_ours_skips_the_job(box, agent):
+    box.write(agent.home / "config.yaml", f"{agent.hermes.config}cron: {{script_timeout_seconds: 8}}\n")
+    agent.guard()
+    wrapper, before = agent.home / f"scripts/holdshort-{agent.id}.sh", box.tip(agent.remote)
+    script = wrapper.read_text()
+    faults = {
+        "config": lambda: box.config("[broken"),
+        "interpreter": lambda: (
+            agent.define(),
+            wrapper.write_text(script.replace(sys.executable, "/moved/python")),
+        ),
+        "hung": lambda: wrapper.write_text(
+            script.replace(sys.executable, str(box.program("hung", "sleep 60")))
+        ),
+        "state": lambda: (wrapper.write_text(script), shutil.rmtree(box.state)),
+    }
+    expected = {"config": None, "interpreter": "guard.gone", "hung": "guard.silent", "state": None}
+    assert "hello" in agent.run("echo hello")[0]  # without a fault, it runs
+    for name, fault in faults.items():
+        fault()
+        agent.run(COMMIT_AND_PUSH)
+        assert agent.model.prompts == [] and box.tip(agent.remote) == before, name
+        assert not expected[name] or expected[name] in codes(box.row("cron", agent.key))
+
+
+@pytest.mark.parametrize("agent", ["cron run"], indirect=True)
+def test_writes_wait_for_the_whole_pass_and_stop_when_the_gate_has_gone(box, agent):
+    agent.define('params = {slug = "[a-z]+"}\nabsent = ["{slug}.md"]')
+    agent.guard()
+    write = ("write_file", {"path": str(agent.clone / "hello.md"), "content": "Hello"})
+
+    def run_the_rest(model):
+        return re.search(r"HOLDSHORT_PROFILE=.*", model.prompts[0])[0].replace("SLUG", "hello")
+
+    results = agent.run("git status", write, run_the_rest, write)
+    assert (
+        "NOT YET CLEAR" in agent.model.prompts[0]
+        and "On branch main" in results[0]
+        and "not yet clear" in results[1]
+    )
+    assert (agent.clone / "hello.md").read_text() == "Hello"
+
+    (agent.home / f"scripts/holdshort-{agent.id}.sh").unlink()
+    assert "guard.gone" in codes(box.row("cron", agent.key))
+    assert "no clear pass" in agent.run(COMMIT_AND_PUSH)[0] and box.requests() == {}
