@@ -1,9 +1,11 @@
 """Regenerate screenshots/ from the demo: `make screenshots`. With a folder and a theme, every screen at both sizes."""
 
 import asyncio
+import json
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 from holdshort.demo.drifting import build_drifting_host
@@ -21,6 +23,8 @@ SCREENS = {
     "review": (("a",), "Digest"),
     "approve": (("a", "wait:Digest", "a"), "y Yes"),
     "fix": (("j", "x"), "Nothing is lost"),
+    "history": (("h",), "you last looked"),
+    "compare": (("c",), "odd one out"),
     "help": (("question_mark",), "Here"),
 }
 PUBLISHED = [
@@ -32,7 +36,7 @@ PUBLISHED = [
 
 async def shoot(box, folder, screen, size, theme, name):
     keys, arrived = SCREENS[screen]
-    box.write(box.state / "console.json", f'{{"theme": "{theme}"}}')
+    box.write(box.state / "console.json", json.dumps({"theme": theme, "looked_at": time.time() - 43200}))
     host = box.host()
     host.name = "demo"
     async with console(host, size=size) as terminal:

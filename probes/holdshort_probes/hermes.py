@@ -1,13 +1,14 @@
 """Where Hermes lives on this host, and what its own checkout claims."""
 
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from holdshort_probes.files import Unreadable, dig, modified, number, read_bytes, read_json
+from holdshort_probes.files import Unreadable, dig, modified, number, read_bytes, read_json, read_text
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,21 @@ def read_checkout(root: Path) -> Checkout | None:
             cache = read_json(newest)
             return Checkout(str(path), number(dig(dig(cache, "status") or cache, "behind")), caches[newest])
     return Checkout(str(path), None, None)
+
+
+def hermes_version(root: Path) -> str | None:
+    """From its files: `hermes --version` would fetch, and write a cache."""
+    checkout, launcher = read_checkout(root), shutil.which("hermes")
+    sources = [Path(checkout.path, "hermes_cli/__init__.py")] if checkout else []
+    if launcher:
+        sources += Path(os.path.realpath(launcher)).parent.parent.glob(
+            "lib/*/site-packages/hermes_cli/__init__.py"
+        )
+    for source in sources:
+        with suppress(Unreadable):
+            if found := re.search(r'^__version__ = "(.+)"', read_text(source) or "", re.MULTILINE):
+                return found[1]
+    return None
 
 
 def head_then_and_now(checkout: Path, then: float) -> tuple[str, str] | None:

@@ -38,7 +38,7 @@ class Answer:
 
     @property
     def login_refused(self) -> bool:
-        return bool(self.error and _REFUSED_LOGIN.search(self.error))
+        return bool(self.error and refuses_login(self.error))
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class Reading:
     answer: Answer | None = None
     distance: Distance | None = None
     outgoing: tuple[str, ...] = ()
+
+
+def refuses_login(complaint: str) -> bool:
+    """Trying such a one again by ourselves could get the account locked out."""
+    return bool(_REFUSED_LOGIN.search(complaint))
 
 
 def ask(clone: Clone, upstream: Upstream, *, deadline: float, list_only: bool = False) -> Answer:

@@ -136,6 +136,40 @@ def detach(
     return process
 
 
+class Conversation:
+    """A program that we write to and read from for as long as it lives, with no terminal."""
+
+    def __init__(self, argv: Sequence[str], stderr: IO[bytes]) -> None:
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=stderr, start_new_session=True)
+        assert self._process.stdin and self._process.stdout
+        self._stdin, self._stdout = self._process.stdin, self._process.stdout
+        PROCESS.running.add(self._process)
+
+    def send(self, data: bytes) -> None:
+        self._stdin.write(data)
+        self._stdin.flush()
+
+    def read_line(self, longest: int) -> bytes:
+        return self._stdout.readline(longest)
+
+    def exit_code(self) -> int | None:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(GRACE)
+        return self._process.returncode
+
+    def end(self) -> None:
+        if self._process.returncode is None:
+            _stop(self._process)
+        PROCESS.running.discard(self._process)
+
+    def release(self) -> None:
+        """By the thread that reads, once it has ended."""
+        for pipe in (self._stdin, self._stdout):
+            with suppress(OSError):
+                pipe.close()
+
+
 def _wait(process: subprocess.Popen[bytes], deadline: float, scope: Scope) -> str | None:
     """Wait for the process; if it had to be stopped, say why."""
     late = threading.Event()

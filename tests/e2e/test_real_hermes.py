@@ -35,7 +35,7 @@ def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, mon
     ]
     assert [(row["id"], row["workdir"]) for row in status["cron"]] == [(f"writer/{job}", str(clone))]
     runs, output, _ = box.host().detail("cron", f"writer/{job}")
-    assert "completed" in runs.lines[0] and "all quiet" in output.lines
+    assert "completed" in runs.lines[1] and "all quiet" in output.lines
 
     def home():
         return {

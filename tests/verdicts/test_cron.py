@@ -86,7 +86,10 @@ def test_the_ledger_gives_streaks_and_the_detail(box, home):
     box.write(home / "cron/output" / key.split("/")[1] / "2027-01-01_05-00-00.md", "## Error\nboom\n")
     assert box.row("cron", key).summary == "failed 3 times in a row: boom"
     runs, output, _ = box.host().detail("cron", key)
-    assert (len(runs.lines), output.lines) == (5, ("## Error", "boom"))
+    assert runs.lines[0].startswith("✗ ✓ ✗ ✗ ✗") and (len(runs.lines), output.lines) == (
+        6,
+        ("## Error", "boom"),
+    )
 
 
 @pytest.mark.parametrize(("pid", "expected"), [(None, set()), (4194000, {"cron.abandoned", "cron.overdue"})])

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from holdshort.errors import Refused
 from holdshort.model.requests import Asker
 from holdshort.passes.callers import STATED_JOB
 from holdshort.passes.identity import STATED_PROFILE
@@ -54,3 +55,10 @@ def inside_agent() -> bool:
 
     environments = (os.environ, *(process.env for process in lineage()[1:]))
     return any(env.get(marker) for env in environments for marker in AGENT_MARKERS)
+
+
+def require_operator(*, read_only: bool) -> None:
+    if read_only:
+        raise Refused("refused: this is read-only mode")
+    if inside_agent():
+        raise Refused("refused: this runs inside an agent, and only an operator decides. Report it and stop.")

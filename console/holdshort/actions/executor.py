@@ -5,14 +5,16 @@ import sys
 import time
 from collections.abc import Callable
 
-from holdshort.actions.askers import current_asker, inside_agent, operator_name
+from holdshort.actions.askers import current_asker, operator_name, require_operator
 from holdshort.actions.inspection import inspect
 from holdshort.actions.pushing import rehearse
 from holdshort.actions.runs import output_file, run_lock
+from holdshort.actions.snoozing import set_snooze
 from holdshort.actions.upkeep import reconcile
 from holdshort.actions.worker import ORDER_VARIABLE, Order
 from holdshort.config.load import Config
 from holdshort.errors import BadUsage, Refused
+from holdshort.model.events import Snooze
 from holdshort.model.requests import Approval, Fix, Push, Request, Review
 from holdshort.model.wire import encode_exactly
 from holdshort.store import queue
@@ -36,12 +38,7 @@ class Executor:
         self._operator = operator or operator_name()
 
     def require_operator(self) -> None:
-        if self._read_only:
-            raise Refused("refused: this is read-only mode")
-        if inside_agent():
-            raise Refused(
-                "refused: this runs inside an agent, and only an operator decides. Report it and stop."
-            )
+        require_operator(read_only=self._read_only)
 
     def find(self, token: str) -> Request:
         request_id = found(resolve("request", token, Scope(self._store, Hermes())))
@@ -104,6 +101,10 @@ class Executor:
 
         self.require_operator()
         return merge_stale(self.find(token), self._config, self._store, self._operator)
+
+    def snooze(self, snooze: Snooze) -> Snooze:
+        self.require_operator()
+        return set_snooze(snooze, self._store, self._operator)
 
     def wait(self, token: str, patience: float | None, progress: Callable[[Request], None]) -> Request:
         """Until it is neither parked nor running, or patience runs out."""

@@ -16,7 +16,7 @@ from holdshort.store import queue
 from holdshort.store.database import Store
 from holdshort.text import seconds
 from holdshort_probes.git import GitError
-from holdshort_probes.remotes import Answer
+from holdshort_probes.remotes import refuses_login
 from holdshort_probes.runner import pool
 
 GLANCE_DEADLINE = 5
@@ -73,7 +73,7 @@ def _worth_a_look(group: list[Request], store: Store, refused_logins: set[str]) 
         env = transport_for(push.url, push.clone, push.remote).env
         refs = list_remote(Objects(store, push.url).path, push.url, env, GLANCE_DEADLINE).refs
     except GitError as error:
-        if Answer(0, False, error=str(error)).login_refused:
+        if refuses_login(str(error)):
             refused_logins.add(push.url)
         return interrupted
     return [

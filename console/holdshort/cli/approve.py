@@ -5,33 +5,36 @@ import time
 from argparse import Namespace
 
 from holdshort.cli.documents import Document, row_document
-from holdshort.cli.hosts import local_host
+from holdshort.cli.hosts import answers, host_of_request, is_fleet, local_host
 from holdshort.cli.output import activity, complain, emit, say, write
+from holdshort.cli.values import duration
 from holdshort.errors import BadUsage, Refused
 from holdshort.host.interface import Host
 from holdshort.model.requests import Approval, Request, Review
-from holdshort.show.lines import BLANK, line, mark
+from holdshort.show.lines import BLANK, line, mark, span
 from holdshort.show.panels import panel_lines
 from holdshort.show.review import review_lines, state_line
-from holdshort.text import iso, seconds, shown
+from holdshort.text import iso, shown
 from holdshort.verdicts.queue import request_row
 
 
 def queue(args: Namespace) -> int:
-    panel = local_host(args).queue(args.all)
+    panels, failures = answers(args, lambda host: host.queue(args.all))
     if args.json:
-        emit({"queue": [row_document(row) for row in panel.rows]})
+        rows = [row_document(row) | {"host": name} for name, panel in panels.items() for row in panel.rows]
+        emit({"queue": rows, **({"errors": failures} if is_fleet(args) else {})})
     else:
-        write(panel_lines(panel))
-    return 0
+        for name, panel in panels.items():
+            write([*[line(span(f"== {name}", "strong"))] * is_fleet(args), *panel_lines(panel, time.time())])
+    return int(bool(failures))
 
 
 def show(args: Namespace) -> int:
-    return _show(local_host(args).review(args.id), args)
+    return _show(host_of_request(args).review(args.id), args)
 
 
 def merge(args: Namespace) -> int:
-    host = local_host(args)
+    host = host_of_request(args)
     with activity() as update:
         update("merging")
         review = host.review(host.merge(args.id).id)
@@ -39,7 +42,7 @@ def merge(args: Namespace) -> int:
 
 
 def approve(args: Namespace) -> int:
-    host = local_host(args)
+    host = host_of_request(args)
     host.may_decide()
     if args.digest is not None:
         approval = Approval(args.id, args.digest, tuple(args.confirm))
@@ -51,17 +54,13 @@ def approve(args: Namespace) -> int:
 
 
 def reject(args: Namespace) -> int:
-    _report(local_host(args).reject(args.id, args.reason), args)
+    _report(host_of_request(args).reject(args.id, args.reason), args)
     return 0
 
 
 def wait(args: Namespace) -> int:
-    timeout = args.timeout and (f"{args.timeout}s" if args.timeout[-1].isdigit() else args.timeout)
-    try:
-        patience = seconds(timeout) if timeout else None
-    except ValueError as error:
-        raise BadUsage(f"--timeout: {error}") from None
-    return _outcome(local_host(args), args.id, patience, args)
+    patience = duration("--timeout", args.timeout) if args.timeout else None
+    return _outcome(host_of_request(args), args.id, patience, args)
 
 
 def park(args: Namespace) -> int:

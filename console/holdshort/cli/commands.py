@@ -30,20 +30,31 @@ def _many(name: str, metavar: str, help: str) -> Argument:
     return _arg(name, f"{help}; repeatable", action="append", default=[], metavar=metavar)
 
 
+def _positive(text: str) -> int:
+    if not text.isdigit() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+    return int(text)
+
+
 _ID = _arg("id", "the request's 8 hex digits", metavar="ID")
 
 SHARED = (
     _arg("--config", "the config file", metavar="FILE"),
     _flag("--json", "print one JSON object"),
     _flag("--read-only", "refuse every decision and fix"),
+    _many("--host", "ALIAS", "another host, over ssh"),
+    _flag("--all-hosts", "every host in the config"),
 )
 
 GROUPS: dict[str, tuple[Command, ...]] = {
     "look": (
         Command(
             "status", "look:status", "measure once; exit 1 on any fail or unknown",
-            ("status", "status clones gateways --json"),
-            (_arg("panels", "clones, profiles, gateways, cron or queue", nargs="*", metavar="PANEL"),),
+            ("status", "status clones gateways --json", "status --all-hosts", "status --format prometheus"),
+            (
+                _arg("panels", "clones, profiles, gateways, cron or queue", nargs="*", metavar="PANEL"),
+                _arg("--format", "how to print it", choices=("text", "json", "prometheus"), default="text"),
+            ),
         ),
         Command(
             "demo", "console:demo", "open the console on a throw-away drifting host",
@@ -150,8 +161,44 @@ GROUPS: dict[str, tuple[Command, ...]] = {
     "investigate": (
         Command(
             "log", "investigate:log", "what happened and what changed",
-            ("log --since 2d",),
-            (_arg("--since", "a duration such as 12h, or a date or time", metavar="T"),),
+            ("log --since 2d", "log --row ~/site --kind changed", "log --all-hosts --since 05:00"),
+            (
+                _arg("--since", "so long ago, such as 12h, or a date or time", metavar="T"),
+                _arg("--until", "likewise", metavar="T"),
+                _arg("--row", "only this row, by its whole id", metavar="ID"),
+                _many("--kind", "KIND", "only this kind of event, such as appeared, changed, pass or approved"),
+                _arg("--limit", "only the newest N", type=_positive, metavar="N"),
+            ),
+        ),
+        Command(
+            "compare", "investigate:compare", "what differs between profiles, or between hosts",
+            ("compare", "compare writer editor", "compare --all-hosts"),
+            (_arg("profiles", "only these", nargs="*", metavar="PROFILE"),),
+        ),
+        Command(
+            "snooze", "investigate:snooze", "mute one finding for a time; by itself, list the snoozes",
+            ('snooze ~/notes clone.dirty --for 2d --reason "drafting"', "snooze ~/notes clone.dirty --remove"),
+            (
+                _arg("row", "the row's whole id", nargs="?", metavar="ROW"),
+                _arg("code", "the finding's code", nargs="?", metavar="CODE"),
+                _arg("--for", "how long, such as 8h or 2w", dest="duration", metavar="T"),
+                _arg("--reason", "why it is accepted", metavar="TEXT"),
+                _arg("--panel", "where two panels have it", choices=("clones", "profiles", "gateways", "cron")),
+                _flag("--remove", "end the snooze"),
+            ),
+        ),
+        Command("watch", "investigate:watch", "record changes and notify of them, without a terminal", ("watch",)),
+    ),
+    "other": (
+        Command(
+            "completion", "init:completion", "print a completion script for your shell",
+            ("completion bash > ~/.local/share/bash-completion/completions/holdshort",),
+            (_arg("shell", "which shell", choices=("bash", "zsh", "tcsh")),),
+        ),
+        Command(
+            "serve", "investigate:serve", "answer another Holdshort; --host runs this over ssh",
+            ("serve --read-only",),
+            (_arg("--operator", "the name that decisions are logged under", metavar="NAME"),),
         ),
     ),
 }  # fmt: skip
@@ -166,6 +213,11 @@ daily:
 """
 
 
+_EPILOG = """\
+Each command has its own --help, with examples.
+Exit codes: 0 clear or done; 1 blocked, failed, refused or not found; 2 bad usage or config."""
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {shown(message)}\nSee {self.prog} --help\n")
@@ -177,23 +229,24 @@ def build_parser() -> argparse.ArgumentParser:
         for group, commands in GROUPS.items()
     )
     style: dict[str, Any] = {"formatter_class": argparse.RawDescriptionHelpFormatter, "allow_abbrev": False}
-    epilog = "Exit codes: 0 clear or done; 1 blocked, failed, refused or not found; 2 bad usage or config."
-    parser = _Parser("holdshort", "%(prog)s [options] [COMMAND ...]", _DAILY + listing, epilog, **style)
+
+    parser = _Parser("holdshort", "%(prog)s [options] [COMMAND ...]", _DAILY + listing, _EPILOG, **style)
     parser.add_argument("--version", action="version", version=f"holdshort {__version__}")
     parser.set_defaults(handler="console:console", takes_command=False)
     for name, options in SHARED:
         parser.add_argument(name, **options)
-    subparsers = parser.add_subparsers(
-        prog="holdshort", metavar="COMMAND", help="one of the above; each has --help"
-    )
+    subparsers = parser.add_subparsers(prog="holdshort", metavar="COMMAND", help=argparse.SUPPRESS)
     for command in (command for commands in GROUPS.values() for command in commands):
         examples = "examples:\n" + "".join(f"  holdshort {example}\n" for example in command.examples)
-        sub = subparsers.add_parser(command.name, description=command.summary, epilog=examples, **style)
+        sub = subparsers.add_parser(
+            command.name, help=command.summary, description=command.summary, epilog=examples, **style
+        )
         sub.set_defaults(handler=command.handler, takes_command=command.takes_command)
         for name, options in command.arguments:
             sub.add_argument(name, **options)
         for name, options in SHARED:  # after the command too, without undoing one given before it
-            sub.add_argument(name, **options).default = argparse.SUPPRESS
+            later = {"dest": "later_hosts"} if name == "--host" else {"default": argparse.SUPPRESS}
+            sub.add_argument(name, **{**options, **later})
     return parser
 
 
@@ -204,11 +257,11 @@ def parse(argv: list[str]) -> argparse.Namespace:
     if runners.isdisjoint(argv[:split]):
         split = len(argv)  # here `--` only ends the options
     args, extra = parser.parse_known_args(argv[:split])
-    for listed in ("panels", "subjects"):  # argparse stops collecting these at the first flag
+    for listed in ("panels", "subjects", "profiles"):  # argparse stops collecting these at the first flag
         if hasattr(args, listed) and not any(word.startswith("-") for word in extra):
             setattr(args, listed, getattr(args, listed) + extra)
             extra = []
-    args.command = argv[split + 1 :]
+    args.command, args.host = argv[split + 1 :], args.host + getattr(args, "later_hosts", [])
     if extra or (args.command and not args.takes_command):
         parser.error(f"unrecognized arguments: {' '.join(extra or args.command)}")
     if split < len(argv) and not args.command:

@@ -4,9 +4,9 @@ import os
 import sys
 from argparse import Namespace
 
-from holdshort.cli.hosts import local_host
+from holdshort.cli.hosts import chosen_hosts
 from holdshort.config.load import find_places
-from holdshort.errors import Refused
+from holdshort.errors import BadUsage, Refused
 
 
 def console(args: Namespace, name: str | None = None) -> int:
@@ -14,11 +14,11 @@ def console(args: Namespace, name: str | None = None) -> int:
         from holdshort.cli.look import status
 
         return status(args)
-    host = local_host(args)
-    host.name = name or host.name
+    hosts = chosen_hosts(args)
+    hosts[0].name = name or hosts[0].name
     from holdshort.tui.launch import open_console
 
-    return open_console([host], find_places(args.config))
+    return open_console(hosts, find_places(args.config))
 
 
 def demo(args: Namespace) -> int:
@@ -26,6 +26,8 @@ def demo(args: Namespace) -> int:
     from holdshort.demo.sandbox import Sandbox
     from holdshort_probes.runner import run_attached
 
+    if args.host or args.all_hosts:
+        raise BadUsage("the demo is a host of its own")
     with Sandbox() as sandbox:
         os.environ.clear()
         os.environ.update(sandbox.env)

@@ -2,24 +2,40 @@
 
 from typing import Any
 
-from holdshort.model.panels import Row, Snapshot
+from msgspec.structs import asdict
+
+from holdshort.model.panels import Finding, PanelName, Row, Snapshot
 from holdshort.model.passes import PassReport
 from holdshort.text import iso
+from holdshort.verdicts.hosts import unreachable
 
 Document = dict[str, Any]
+
+
+def _finding(finding: Finding) -> Document:
+    return asdict(finding) | {"since": iso(finding.since), "snoozed_until": iso(finding.snoozed_until)}
 
 
 def row_document(row: Row) -> Document:
     return {
         "id": row.id,
         "verdict": row.verdict,
-        "findings": row.findings,
+        "findings": [*map(_finding, row.findings)],
         "summary": row.summary,
         **row.fields,
     }
 
 
-def status_document(snapshot: Snapshot) -> Document:
+def status_document(snapshot: Snapshot, asked: tuple[PanelName, ...]) -> Document:
+    if snapshot.trouble:
+        findings = [_finding(unreachable(snapshot, 0))]
+        return {
+            "host": snapshot.host,
+            "measured_at": None,
+            "verdict": "unknown",
+            "findings": findings,
+            **dict.fromkeys(asked),
+        }
     return {
         "host": snapshot.host,
         "measured_at": iso(snapshot.measured_at),

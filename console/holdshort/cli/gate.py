@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from holdshort.cli.documents import pass_document
-from holdshort.cli.hosts import local_host, pairs
+from holdshort.cli.hosts import answers, is_fleet, local_host
 from holdshort.cli.output import activity, complain, emit, say, write
+from holdshort.cli.values import pairs
 from holdshort.errors import BadUsage
 from holdshort.model.passes import PassReport, PassRequest
 from holdshort.show.passes import report_lines, verdict_line
@@ -26,15 +27,23 @@ if TYPE_CHECKING:
 def run_pass(args: Namespace) -> int:
     if args.gateway is not None and (args.name or args.clone or args.set):
         raise BadUsage("--gateway takes no NAME, --clone or --set")
-    request = PassRequest(args.name, pairs("--set", args.set), args.clone, args.gateway)
+    elsewhere = bool(args.host or args.all_hosts)  # there, we are not the caller
+    request = PassRequest(
+        args.name, pairs("--set", args.set), args.clone, args.gateway, by_operator=elsewhere
+    )
     if args.command:
         return _gated(request, args)
-    report = local_host(args).run_pass(request, lambda _: None)
+    reports, failures = answers(args, lambda host: host.run_pass(request, lambda _: None))
+    ok = not failures and all(report.ok for report in reports.values())
     if args.json:
-        emit(pass_document(report))
+        documents = [{"host": name, **pass_document(report)} for name, report in reports.items()]
+        documents += [{"host": name, "ok": False, "error": error} for name, error in failures.items()]
+        emit({"ok": ok, "hosts": documents} if is_fleet(args) else documents[0])
     else:
-        write(report_lines(report, time.time()))
-    return int(not report.ok)
+        for name, report in reports.items():
+            say(*[f"== {name}"] * is_fleet(args))
+            write(report_lines(report, time.time()))
+    return int(not ok)
 
 
 def _gated(request: PassRequest, args: Namespace) -> int:
@@ -128,13 +137,17 @@ def _census_lines(result: "Census", args: Namespace) -> Iterator[str]:
 
 def toolchain(args: Namespace) -> int:
     from holdshort.atomic import write_atomically
+    from holdshort.survey.history import chronicle_toolchain
     from holdshort.survey.toolchain import DEFAULT_FILE, MATCHES, check_manifest, measure_manifest
 
-    config = local_host(args).config()
+    host = local_host(args)
+    config = host.config()
     configured = config.file.toolchain.manifest
     path = Path(args.file or (config.expand(configured) if configured else DEFAULT_FILE))
     if args.verb == "write":
-        manifest = msgspec.to_builtins(measure_manifest(config.file.toolchain.tools, os.environ, os.getcwd()))
+        measured = measure_manifest(config.file.toolchain.tools, os.environ, os.getcwd())
+        chronicle_toolchain(measured, host.store, time.time())
+        manifest = msgspec.to_builtins(measured)
         write_atomically(path, f"{json.dumps(manifest, indent=2)}\n".encode())
         if args.json:
             emit({"file": str(path), **manifest})

@@ -1,4 +1,4 @@
-"""`init`."""
+"""Setting up: `init` and `completion`."""
 
 from argparse import Namespace
 
@@ -29,4 +29,13 @@ def init(args: Namespace) -> int:
         say(*text.splitlines())
     else:
         say(f"Wrote {tilde(places.config)}", *(f"Try: holdshort pass {name}" for name in passes[:1]))
+    return 0
+
+
+def completion(args: Namespace) -> int:
+    import shtab
+
+    from holdshort.cli.commands import build_parser
+
+    print(shtab.complete(build_parser(), args.shell))
     return 0

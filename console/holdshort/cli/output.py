@@ -20,6 +20,7 @@ _STYLES = {
         "ok": "green",
         "parked": "cyan",
         "pending": "dim",
+        "snoozed": "dim",
     },
     **{"muted": "dim", "strong": "bold", "heading": "bold", "accent": "cyan"},
     **{"file": "bold", "added": "green", "removed": "red"},

@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from holdshort.config.load import find_places, load_config
+from holdshort.demo.history import record_a_day
 from holdshort.demo.profiles import Profiles
 from holdshort.demo.repositories import Change, Repositories
 from holdshort.demo.sandbox import AUTHOR, Sandbox
 from holdshort.guards.clone import plan_install
+from holdshort.host.local import LocalHost
 from holdshort.model.passes import PassRequest
 from holdshort.passes.run import run_pass
 from holdshort.store import measurements
@@ -24,6 +26,9 @@ canonical = ["~/site"]
 
 [gateways]
 no_api = ["courier"]
+
+[toolchain]
+tools = ["git", "make", "node", "python3", "hugo"]
 
 [pass.publish]
 clone = "~/site"
@@ -91,6 +96,7 @@ def build_drifting_host(sandbox: Sandbox) -> None:
     with pool(4) as threads:
         for step in [threads.submit(step) for step in steps]:
             step.result()
+    record_a_day(LocalHost(find_places()))
 
 
 def _healthy(repos: Repositories, name: str) -> Path:

@@ -25,6 +25,7 @@ _NO_LFS = "file:///holdshort/no-lfs"
 _LFS_REFUSAL = {"error": {"code": 1, "message": "holdshort: NOT PUSHED: Git LFS files cannot be parked"}}
 _LFS_SETTINGS = {
     "lfs.pushurl": _NO_LFS,
+    f"url.{_NO_LFS}.pushInsteadOf": _NO_LFS,  # LFS applies git's rules to it, ours included
     f"lfs.{_NO_LFS}.standalonetransferagent": "holdshort",
     "lfs.customtransfer.holdshort.direction": "upload",
     "lfs.customtransfer.holdshort.concurrent": "false",

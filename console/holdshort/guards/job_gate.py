@@ -10,6 +10,7 @@ from holdshort.config.load import Config, Places, load_config, places_from
 from holdshort.errors import Refused
 from holdshort.guards.launcher import launcher_path
 from holdshort.guards.notify import notify
+from holdshort.model.events import Event
 from holdshort.model.passes import Gate, PassReport, PassRequest
 from holdshort.passes.callers import job_as_caller
 from holdshort.passes.context import Caller
@@ -109,7 +110,7 @@ def _record(places: Places, key: str, gate: Gate) -> None:
     with Store(places.state).writing() as db:
         before = guards.gates(db).get(key)
         guards.record_gate(db, key, gate)
-        log.append(db, "gate", key, gate.summary, outcome=gate.outcome)
+        log.note(db, Event(gate.at, "gate", key, gate.summary, {"outcome": gate.outcome}))
     # A job that fires every few minutes says so once, and again only when its reason changes.
     same_reason = before and (before.outcome, before.summary.split(":")[0]) == (
         gate.outcome,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from holdshort.model.events import Event
+from holdshort.model.events import Events, Query, Snooze, Traits
 from holdshort.model.panels import Panel, PanelName, Section, Snapshot
 from holdshort.model.passes import Fact, PassReport, PassRequest
 from holdshort.model.requests import Approval, Fix, Request, Review
@@ -52,7 +52,11 @@ class Host(Protocol):
     def fix(self, fix: Fix) -> Request:
         """Start it; `wait` gives the outcome."""
 
-    def log(self, since: float) -> tuple[Event, ...]: ...
+    def log(self, query: Query) -> Events: ...
+
+    def traits(self) -> Traits: ...
+
+    def snooze(self, snooze: Snooze) -> Snooze: ...
 
     def close(self) -> None:
         """End every program that this host started, except approved actions."""

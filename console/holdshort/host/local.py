@@ -18,7 +18,7 @@ from holdshort_probes.runner import PROCESS, Scope
 if TYPE_CHECKING:
     from holdshort.actions.executor import Executor
     from holdshort.host.watcher import Watcher
-    from holdshort.model.events import Event
+    from holdshort.model.events import Events, Query, Snooze, Traits
     from holdshort.model.passes import Fact, PassReport, PassRequest
     from holdshort.model.requests import Approval, Fix, Request, Review
 
@@ -129,11 +129,20 @@ class LocalHost:
     def fix(self, fix: Fix) -> Request:
         return self.executor().fix(fix)
 
-    def log(self, since: float) -> tuple[Event, ...]:
+    def traits(self) -> Traits:
+        from holdshort.survey.panels import Survey
+        from holdshort.survey.traits import read_traits
+
+        return read_traits(Survey(self.config(), self.store))
+
+    def snooze(self, snooze: Snooze) -> Snooze:
+        return self.executor().snooze(snooze)
+
+    def log(self, query: Query) -> Events:
         from holdshort.store import log
 
         with self.store.reading() as db:
-            return tuple(log.since(db, since))
+            return log.search(db, query)
 
     def close(self) -> None:
         self._scope.cancel()

@@ -10,6 +10,15 @@ from holdshort.model.passes import PassInfo
 Verdict = Literal["fail", "unknown", "warn", "ok"]
 PanelName = Literal["clones", "profiles", "gateways", "cron", "queue"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
+STATUSES = (
+    "fail",
+    "unknown",
+    "warn",
+    "parked",
+    "pending",
+    "snoozed",
+    "ok",
+)  # in the order that rows are shown
 PANELS: tuple[PanelName, ...] = get_args(PanelName)
 
 
@@ -22,6 +31,15 @@ class Finding(Struct, frozen=True):
     verdict: Verdict
     summary: str
     remedy: str
+    since: float | None = None
+    snoozed_until: float | None = None
+    snoozed_for: str | None = None
+
+    @property
+    def status(self) -> str:
+        """The verdict, or a state that waits rather than alarms: `parked`, `pending` or `snoozed`."""
+        state = self.code.partition(".")[2]
+        return "snoozed" if self.snoozed_until else state if state in ("parked", "pending") else self.verdict
 
 
 class Link(Struct, frozen=True):
@@ -38,16 +56,18 @@ class Row(Struct, frozen=True):
     evidence: tuple[tuple[str, str], ...] = ()
     links: tuple[Link, ...] = ()
     named: bool = False  # by a job or the config, so it leads its equals
+    seen_at: float | None = None  # when its remote answered, for a clone
 
     @property
     def verdict(self) -> Verdict:
+        """A snoozed finding no longer alarms, but its row is not green either."""
+        if self.status == "snoozed":
+            return "warn"
         return self.findings[0].verdict if self.findings else "ok"
 
     @property
     def status(self) -> str:
-        """The verdict, or one of two states that wait rather than alarm: `parked` and `pending`."""
-        state = self.findings[0].code.partition(".")[2] if self.findings else ""
-        return state if state in ("parked", "pending") else self.verdict
+        return self.findings[0].status if self.findings else "ok"
 
     @property
     def summary(self) -> str:
@@ -74,14 +94,22 @@ class Snapshot(Struct, frozen=True):
     panels: tuple[Panel, ...]
     passes: tuple[PassInfo, ...] = ()
     notices: tuple[str, ...] = ()
+    trouble: str | None = None  # why the host cannot be measured; any panels are then its last data
 
     @property
     def verdict(self) -> Verdict:
-        return worst(row.verdict for panel in self.panels for row in panel.rows)
+        return (
+            "unknown" if self.trouble else worst(row.verdict for panel in self.panels for row in panel.rows)
+        )
 
     @property
     def complete(self) -> bool:
-        return len(self.panels) == len(PANELS) and all(panel.measured_at for panel in self.panels)
+        waiting = any(row.status == "pending" for panel in self.panels for row in panel.rows)
+        return (
+            len(self.panels) == len(PANELS)
+            and all(panel.measured_at for panel in self.panels)
+            and not waiting
+        )
 
     def panel(self, name: PanelName) -> Panel | None:
         return next((panel for panel in self.panels if panel.name == name), None)

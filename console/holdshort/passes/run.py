@@ -12,6 +12,7 @@ from holdshort import secrets
 from holdshort.config.load import Config
 from holdshort.config.schema import Pass
 from holdshort.errors import BadUsage
+from holdshort.model.events import Event
 from holdshort.model.passes import GROUPS, Fact, PassReport, PassRequest
 from holdshort.passes import identity, occupancy, runtime, tip
 from holdshort.passes.callers import caller_of
@@ -65,10 +66,14 @@ def run_pass(
         if report.clone and any(fact.name == "fetch" and fact.ok for fact in report.facts):
             measurements.record_fetches(db, {report.clone: report.at})
         blocked = [fact.name for fact in report.blocked]
-        details = {"ok": report.ok, "blocked": blocked, "clone": report.clone, "redirected": request.clone}
-        log.append(
-            db, "pass", report.title, report.outcome, params=request.params, notes=report.notes, **details
-        )
+        details: dict[str, object] = {
+            "ok": report.ok,
+            "blocked": blocked,
+            "clone": report.clone,
+            "redirected": request.clone,
+        }
+        details |= {"params": request.params, "notes": report.notes}
+        log.note(db, Event(report.at, "pass", report.title, report.outcome, details))
     return report
 
 

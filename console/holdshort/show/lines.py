@@ -7,7 +7,7 @@ from typing import NamedTuple
 from holdshort.text import shown, shown_lines
 
 # A status is never told by colour alone.
-SYMBOLS = {"fail": "✗", "unknown": "?", "warn": "!", "ok": "✓", "parked": "■", "pending": "·"}
+SYMBOLS = {"fail": "✗", "unknown": "?", "warn": "!", "ok": "✓", "parked": "■", "pending": "·", "snoozed": "z"}
 # One cell for one cell, so that columns still line up.
 ASCII = str.maketrans("✗✓■·→←↑↓…▸│╭╮╰╯┌┐└┘─━╸╺▏▊▎▌▐▔▁▂▃▄▅▆▇█", "x+#.><^v~>|++++++++----|||||-_      #")
 

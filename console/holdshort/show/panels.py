@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from holdshort.model.panels import Panel, Row, Section
+from holdshort.model.panels import Finding, Panel, Row, Section
 from holdshort.show.lines import BLANK, SYMBOLS, Line, Span, heading, labelled, line, mark, paragraph, span
-from holdshort.text import shown
+from holdshort.text import clock, shown
 
 TITLES = {
     "clones": "Clones",
@@ -14,7 +14,14 @@ TITLES = {
     "cron": "Cron",
     "queue": "Parked",
 }
-_WORDS = {"fail": "fail", "unknown": "unknown", "warn": "warn", "parked": "parked", "pending": "measuring"}
+_WORDS = {
+    "fail": "fail",
+    "unknown": "unknown",
+    "warn": "warn",
+    "parked": "parked",
+    "pending": "measuring",
+    "snoozed": "snoozed",
+}
 
 
 def tally(rows: Iterable[Row]) -> list[Span]:
@@ -26,7 +33,16 @@ def tally(rows: Iterable[Row]) -> list[Span]:
     ]
 
 
-def panel_lines(panel: Panel) -> Iterator[Line]:
+def since(finding: Finding, now: float) -> str:
+    snoozed = (
+        f", snoozed until {clock(finding.snoozed_until, now)}: {finding.snoozed_for}"
+        if finding.snoozed_until
+        else ""
+    )
+    return f"  since {clock(finding.since, now)}{snoozed}" if finding.since else ""
+
+
+def panel_lines(panel: Panel, now: float) -> Iterator[Line]:
     """For the command line: nothing is cut, and each finding has its remedy."""
     from rich.cells import cell_len
 
@@ -46,19 +62,29 @@ def panel_lines(panel: Panel) -> Iterator[Line]:
             if width
         )
         yield Line(
-            (mark(row.status), (lead, ""), span(row.summary, "muted" if row.status == "ok" else "")), indent
+            (
+                mark(row.status),
+                (lead, ""),
+                span(row.summary, "muted" if row.status in ("ok", "snoozed") else ""),
+                span(since(row.findings[0], now) if row.findings else "", "muted"),
+            ),
+            indent,
         )
         for finding in row.findings:
-            if finding.verdict != "ok":
+            if finding.status not in ("ok", "snoozed"):
                 yield line(" " * indent, span(f"→ {finding.remedy}", "muted"), hang=indent + 2)
 
 
-def evidence_lines(row: Row, sections: Sequence[Section] = ()) -> list[Line]:
+def evidence_lines(row: Row, now: float, sections: Sequence[Section] = ()) -> list[Line]:
     lines = [] if row.findings else [line(mark("ok"), row.calm, hang=2)]
     for finding in row.findings:
-        status = row.status if finding is row.findings[0] else finding.verdict
         lines.append(
-            line(mark(status), span(finding.summary, "strong"), span(f"  {finding.code}", "muted"), hang=2)
+            line(
+                mark(finding.status),
+                span(finding.summary, "strong"),
+                span(f"{since(finding, now)}  {finding.code}", "muted"),
+                hang=2,
+            )
         )
         lines.append(line("  → ", finding.remedy, hang=4))
     lines += [BLANK, *labelled(row.evidence)]

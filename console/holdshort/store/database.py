@@ -23,25 +23,28 @@ MIGRATIONS = (
         """CREATE TABLE request_commits (
             commit_id TEXT NOT NULL, request TEXT NOT NULL, PRIMARY KEY (commit_id, request)) WITHOUT ROWID""",
         "CREATE INDEX commits_by_request ON request_commits (request)",
-        "CREATE TABLE log (at REAL NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, event TEXT NOT NULL)",
-        "CREATE INDEX log_by_time ON log (at)",
+        *(
+            statement
+            for table in ("log", "history")
+            for statement in (
+                f"""CREATE TABLE {table} (
+                    number INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL,
+                    subject TEXT NOT NULL, related TEXT NOT NULL, event TEXT NOT NULL)""",
+                f"CREATE INDEX {table}_by_time ON {table} (at, number, kind, subject, related)",
+                f"CREATE INDEX {table}_by_kind ON {table} (kind, at)",
+            )
+        ),
         "CREATE TRIGGER log_is_not_edited BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'append-only'); END",
         "CREATE TRIGGER log_is_not_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'append-only'); END",
         "CREATE TABLE passes (at REAL NOT NULL, name TEXT NOT NULL, clone TEXT NOT NULL, report TEXT NOT NULL)",
+        "CREATE INDEX passes_by_time ON passes (at)",
         "CREATE INDEX passes_by_name ON passes (name, at)",
         "CREATE INDEX passes_by_clone ON passes (clone, at)",
         "CREATE TABLE fetches (clone TEXT PRIMARY KEY, at REAL NOT NULL)",
         "CREATE TABLE guards (kind TEXT, subject TEXT, at REAL NOT NULL, PRIMARY KEY (kind, subject))",
         "CREATE TABLE gates (job TEXT PRIMARY KEY, gate TEXT NOT NULL)",
         "CREATE TABLE standing (panel TEXT, scope TEXT, id TEXT, state TEXT NOT NULL, PRIMARY KEY (panel, scope, id))",
-        """CREATE TABLE changes (
-            number INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL,
-            event TEXT NOT NULL)""",
-        "CREATE INDEX changes_by_time ON changes (at)",
-        "CREATE INDEX changes_by_kind ON changes (kind, at)",
-        "CREATE INDEX changes_by_subject ON changes (subject, at)",
-        """CREATE TABLE snoozes (
-            subject TEXT, code TEXT, until REAL NOT NULL, reason TEXT NOT NULL, PRIMARY KEY (subject, code))""",
+        "CREATE TABLE snoozes (finding TEXT PRIMARY KEY, until REAL NOT NULL, snooze TEXT NOT NULL)",
     ),
 )
 

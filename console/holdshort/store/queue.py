@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from holdshort.model.requests import UNSETTLED, Action, Asker, Request, State
+from holdshort.model.requests import UNSETTLED, Action, Asker, Fix, Push, Request, State
 from holdshort.model.wire import encode, encode_exactly
 from holdshort.store import log
 
@@ -40,7 +40,13 @@ def add(
     )
     _add_commits(db, request_id, commits)
     log.append(
-        db, "parked", request_id, f"{action.target} ({action.effect})", by=str(asker), digest=request.digest
+        db,
+        "parked",
+        request_id,
+        f"{action.target} ({action.effect})",
+        by=str(asker),
+        digest=request.digest,
+        clone=_clone(action),
     )
     return request
 
@@ -51,7 +57,7 @@ def widen(db: Connection, request: Request, action: Action, commits: Iterable[st
     query = "UPDATE requests SET action = ?, digest = ? WHERE id = ? AND state = 'parked'"
     if db.execute(query, (encode_exactly(action), digest, request.id)).rowcount:
         _add_commits(db, request.id, commits)
-        log.append(db, "changed", request.id, "it needs a fresh review", digest=digest)
+        log.append(db, "widened", request.id, "it needs a fresh review", digest=digest)
 
 
 def move(
@@ -74,7 +80,9 @@ def move(
     if moved:
         kind = "approved" if (request.state, state) == ("parked", "running") else state
         summary = request.action.target + (f": {note}" if note else "")
-        log.append(db, kind, request.id, summary, by=by, digest=request.digest, **data)
+        log.append(
+            db, kind, request.id, summary, by=by, digest=request.digest, clone=_clone(request.action), **data
+        )
     return bool(moved)
 
 
@@ -123,6 +131,17 @@ def carrying(db: Connection, commits: Collection[str], *states: State) -> dict[s
     ).fetchall()
     requests = {request_id: get(db, request_id) for request_id in {pair[1] for pair in pairs}}
     return {commit: request for commit, request_id in pairs if (request := requests[request_id])}
+
+
+def _clone(action: Action) -> str | None:
+    """The row that its events also belong to."""
+    return (
+        action.clone
+        if isinstance(action, Push)
+        else action.subject
+        if isinstance(action, Fix)
+        else action.cwd
+    )
 
 
 def _add_commits(db: Connection, request_id: str, commits: Iterable[str]) -> None:

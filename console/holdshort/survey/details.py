@@ -20,6 +20,7 @@ from holdshort_probes.remotes import Reading
 
 MOST_COMMITS = 50
 MOST_RUNS = 10
+STRIP_RUNS = 20
 TAIL_LINES = 30
 
 
@@ -101,10 +102,21 @@ def _job(key: str, hermes: Hermes) -> list[Section]:
     runs = read_ledger(home.path).runs.get(job.id, [])
     output = newest_output(home.path, job.id)
     return [
-        Section(f"Runs · last {len(runs[:MOST_RUNS])} of {len(runs):,}", tuple(map(_run, runs[:MOST_RUNS]))),
+        Section(
+            f"Runs · last {len(runs[:MOST_RUNS])} of {len(runs):,}",
+            (*_strip(runs), *map(_run, runs[:MOST_RUNS])),
+        ),
         *([_tail("Last output, the end of", output)] if output else []),
         Section("Prompt", tuple(job.prompt.splitlines())),
     ]
+
+
+def _strip(runs: list[Run]) -> list[str]:
+    marks = (
+        "·" if run.running else {"completed": "✓", "failed": "✗"}.get(run.status, "?")
+        for run in reversed(runs[:STRIP_RUNS])
+    )
+    return [f"{' '.join(marks)}  ← newest, as Hermes booked them"] if runs else []
 
 
 def _run(run: Run) -> str:

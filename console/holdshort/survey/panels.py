@@ -17,6 +17,7 @@ from holdshort.store.database import Store, StoreError
 from holdshort.survey.clones import CloneSweep
 from holdshort.survey.guards import job_guards, profile_guards
 from holdshort.survey.hermes import Hermes
+from holdshort.survey.history import chronicle
 from holdshort.survey.records import clone_records
 from holdshort.text import seconds, tilde
 from holdshort.verdicts.clones import judge_clones
@@ -26,6 +27,7 @@ from holdshort_probes.clones import NoClone
 from holdshort_probes.discovery import Discovery, discover
 from holdshort_probes.files import Problem
 from holdshort_probes.hermes import Checkout, read_checkout
+from holdshort_probes.runner import current_scope
 
 if TYPE_CHECKING:
     from holdshort.verdicts.cron import Scheduler
@@ -33,8 +35,14 @@ if TYPE_CHECKING:
 
 class Survey:
     def __init__(
-        self, config: Config, store: Store, clone_changed: Callable[[], None] = lambda: None
+        self,
+        config: Config,
+        store: Store,
+        clone_changed: Callable[[], None] = lambda: None,
+        *,
+        remember: bool = True,
     ) -> None:
+        self._remember = remember
         self.config = config
         self.store = store
         self.hermes = Hermes()
@@ -81,13 +89,23 @@ class Survey:
             "queue": self._queue,
         }
         try:
-            return judges[name](time.time())
+            panel = judges[name](time.time())
+            if (
+                name == "queue" or not self._remember or current_scope().cancelled
+            ):  # a cancelled probe saw nothing
+                return panel
+            return chronicle(
+                panel, self.store, self.scope(name), seconds(self.config.file.history.keep), time.time()
+            )
         except (
             Exception
         ) as error:  # one source that we did not foresee must not take the other panels with it
             return unmeasured_panel(
                 name, f"could not be measured: {type(error).__name__}: {error}", time.time()
             )
+
+    def scope(self, name: PanelName) -> str:
+        return "" if name == "clones" else str(self.hermes.listing.root)
 
     def passes(self) -> tuple[PassInfo, ...]:
         def info(name: str, spec: Pass) -> PassInfo:
@@ -132,7 +150,7 @@ class Survey:
         from holdshort.verdicts.profiles import no_hermes
 
         waiting = {
-            each.store.profile: [job.key for job in each.store.jobs if job.enabled]
+            each.store.profile: each.store.problem or [job.key for job in each.store.jobs if job.enabled]
             for each in self._schedulers
             if each.idle_because
         }

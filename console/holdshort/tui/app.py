@@ -17,18 +17,19 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from holdshort.config.load import Places
+from holdshort.config.preferences import load_preferences, save_preferences
 from holdshort.host.interface import Host
+from holdshort.model.events import CHANGES, Events, Query
 from holdshort.model.panels import PanelName, Snapshot
 from holdshort.model.requests import Request
 from holdshort.show.lines import line, terminal_is_utf8
 from holdshort.show.panels import section_lines
 from holdshort.show.review import state_line
 from holdshort.text import shown_lines
-from holdshort.tui import themes
+from holdshort.tui import news, themes
 from holdshort.tui.overview import Overview
 from holdshort.tui.page import Page
 from holdshort.tui.painting import AsciiOnly
-from holdshort.tui.preferences import load_preferences, save_preferences
 from holdshort.tui.rows import Item
 
 T = TypeVar("T")
@@ -41,6 +42,8 @@ class Console(App[None], inherit_bindings=False):
         Binding(
             "colon,ctrl+p", "command_palette", "Commands", key_display=":", tooltip="Search every command"
         ),
+        Binding("c", "compare", "Compare", tooltip="What differs between profiles, or hosts"),
+        Binding("H", "hosts", "Hosts", tooltip="Every host, worst first"),
         Binding("t", "toolchain", "Toolchain", tooltip="The manifest beside the host as it is"),
         Binding("T", "theme", "Theme"),
         Binding("question_mark", "help"),
@@ -54,11 +57,13 @@ class Console(App[None], inherit_bindings=False):
         self.current = hosts[0].name
         self.snapshots: dict[str, Snapshot] = {}
         self.preferences = load_preferences(places.state)
+        self.looked_before = self.preferences.looked_at
         self.animation_level = "none"
         self._places = places
         self._ascii = [] if terminal_is_utf8() else [AsciiOnly()]
         self._redraw_due = False
-        self._announced: dict[str, set[str]] = {}
+        self._announced: dict[str, dict[str, str]] = {}
+        self._caught_up: set[str] = set()
         self._colours, self._theme_trouble = themes.load_themes(places.config.parent / "themes")
         for name, colours in self._colours.items():
             self.register_theme(themes.textual_theme(name, colours))
@@ -86,9 +91,13 @@ class Console(App[None], inherit_bindings=False):
             self.call(self, partial(host.watch, partial(self._received, name)), lambda _: None)
         for complaint in self._theme_trouble:
             self.tell(complaint, "warning")
+        if len(self.hosts) > 1:
+            self.action_hosts()
         self._tick()
 
     def on_unmount(self) -> None:
+        self.preferences.looked_at = time.time()
+        save_preferences(self._places.state, self.preferences)
         for host in self.hosts.values():
             host.close()
 
@@ -97,8 +106,10 @@ class Console(App[None], inherit_bindings=False):
         return Item(host, panel, row) if found and (row := found.row(row_id)) else None
 
     def items(self, panel: PanelName) -> list[Item]:
-        """Of every host."""
-        panels = ((host, snapshot.panel(panel)) for host, snapshot in self.snapshots.copy().items())
+        """Of every host that answers."""
+        panels = (
+            (host, each.panel(panel)) for host, each in self.snapshots.copy().items() if not each.trouble
+        )
         return [Item(host, panel, row) for host, found in panels if found for row in found.rows]
 
     def waiting(self) -> list[Item]:
@@ -167,6 +178,26 @@ class Console(App[None], inherit_bindings=False):
                 TextPage("Keys", partial(help_lines, {"Here": page.BINDINGS, "Everywhere": self.BINDINGS}))
             )
 
+    def action_refresh_hosts(self) -> None:
+        for host in self.hosts.values():
+            self.call(self, host.refresh, lambda _: None)
+
+    def action_hosts(self) -> None:
+        from holdshort.tui.hosts import HostsPage
+
+        if len(self.hosts) < 2:
+            self.tell("Only one host is open; use --all-hosts.", "warning")
+        elif not isinstance(self.screen, HostsPage):
+            while len(self.screen_stack) > 1:  # they are about the host that is being left
+                self.pop_screen()
+            self.push_screen(HostsPage())
+
+    def action_compare(self, of_hosts: bool = False) -> None:
+        from holdshort.tui.compare import ComparePage
+
+        if not isinstance(self.screen, ComparePage):
+            self.push_screen(ComparePage(of_hosts=of_hosts))
+
     def action_toolchain(self) -> None:
         from holdshort.tui.reference import TextPage
 
@@ -213,22 +244,24 @@ class Console(App[None], inherit_bindings=False):
         self._announce()
 
     def _announce(self) -> None:
-        """Ring for what was parked or blocked while the console was open."""
+        """Ring for what was parked or blocked while the console was open, and say once what changed before."""
         for host, snapshot in self.snapshots.copy().items():
-            if queue := snapshot.panel("queue"):
-                news = {
-                    row.id: f"Parked: {row.fields['summary']}"
-                    for row in queue.rows
-                    if row.status == "parked" and row.fields["kind"] != "fix"
-                }
-                for report in (info.last for info in snapshot.passes if info.last):
-                    if not (report.ok or report.nothing_to_do or report.request.by_operator):
-                        news[f"{report.title} {report.at}"] = f"Pass {report.title} {report.outcome}"
-                known = self._announced.setdefault(host, set(news))
-                if fresh := [text for key, text in news.items() if key not in known]:
+            if (now := news.alarms(snapshot)) is not None:
+                if fresh := [text for key, text in now.items() if key not in self._announced.get(host, now)]:
                     self.bell()
-                    self.tell("\n".join(fresh[:3]), "warning")
-                self._announced[host] = set(news)
+                    self.tell("\n".join(fresh[: news.MOST_LINES]), "warning")
+                self._announced[host] = now
+        open_now, looked = self.snapshots.get(self.current), self.looked_before
+        if looked and open_now and open_now.complete and self.current not in self._caught_up:
+            self._caught_up.add(self.current)
+
+            def arrived(found: Events) -> None:
+                if found.total:
+                    self.notify(shown_lines(news.since_last_look(found, looked)), markup=False, timeout=6)
+
+            self.call(
+                self, partial(self.host.log, Query(looked, kinds=CHANGES, limit=news.MOST_LINES)), arrived
+            )
 
     def _tick(self) -> None:
         self._redraw()

@@ -5,12 +5,14 @@ from textual.app import ComposeResult
 from holdshort.show.lines import line, span
 from holdshort.tui.document import Document
 from holdshort.tui.page import BACK, HELP
-from holdshort.tui.row_page import COPY, FIX, PASS, RELATED, REVIEW, RowPage
+from holdshort.tui.row_page import COPY, FIX, HISTORY, PASS, RELATED, REVIEW, SNOOZE, RowPage
 from holdshort.tui.rows import Item
 
 
 class EvidencePage(RowPage):
-    BINDINGS = [RELATED, PASS, REVIEW, FIX, COPY, HELP, BACK]
+    BINDINGS = [RELATED, PASS, REVIEW, FIX, HISTORY, SNOOZE, COPY, HELP, BACK]
+
+    HISTORY_OF_ROW = True
 
     def __init__(self, item: Item) -> None:
         super().__init__()

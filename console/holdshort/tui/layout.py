@@ -9,7 +9,7 @@ DETAIL = "detail"
 SMALLEST_DETAIL = 8
 TWO_COLUMNS_FROM = 140
 
-_URGENCY = {"fail": 0, "unknown": 0, "parked": 1, "warn": 1, "pending": 2, "ok": 2}
+_URGENCY = {"fail": 0, "unknown": 0, "parked": 1, "warn": 1, "pending": 2, "snoozed": 2, "ok": 2}
 # Paths and schedules need width; profiles and gateways are many and short.
 _LEFT, _RIGHT = ("clones", "cron", "queue"), ("profiles", "gateways")
 

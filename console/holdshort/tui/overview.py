@@ -14,12 +14,14 @@ from holdshort.model.panels import PANELS, PanelName
 from holdshort.show.lines import Span, mark, span
 from holdshort.show.panels import TITLES
 from holdshort.show.passes import verdict_line
+from holdshort.text import clock
 from holdshort.tui.bars import Bar
 from holdshort.tui.document import Document
 from holdshort.tui.layout import DETAIL, TWO_COLUMNS_FROM, overview_regions, single_regions
 from holdshort.tui.page import HELP
-from holdshort.tui.row_page import COPY, FIX, PASS, RELATED, REVIEW, RowPage
+from holdshort.tui.row_page import COPY, FIX, HISTORY, PASS, RELATED, REVIEW, SNOOZE, RowPage
 from holdshort.tui.rows import Item, Listing, RowList
+from holdshort.verdicts.hosts import unreachable
 
 SMALLEST_OVERVIEW = (70, 20)
 BARS = 3
@@ -32,8 +34,11 @@ class Overview(RowPage):
         Binding("enter", "open", "Evidence", tooltip="Show this row's evidence"),
         REVIEW,
         FIX,
-        Binding("r", "refresh", "Refresh", tooltip="Measure everything again, and retry refused logins"),
+        Binding(
+            "r", "app.refresh_hosts", "Refresh", tooltip="Measure everything again, and retry refused logins"
+        ),
         Binding("slash", "filter", "Filter", key_display="/", tooltip="Filter the rows"),
+        HISTORY,
         HELP,
         Binding("q", "app.quit", "Quit"),
         *(
@@ -53,6 +58,7 @@ class Overview(RowPage):
         Binding("J", "detail(1)", "Scroll the detail down", show=False),
         Binding("K", "detail(-1)", "Scroll the detail up", show=False),
         Binding("g", "related", "Related", show=False, tooltip=RELATED.tooltip),
+        SNOOZE,
         COPY,
         Binding("escape", "back", "Back", show=False, key_display="esc"),
     ]
@@ -119,10 +125,6 @@ class Overview(RowPage):
             self._lists[self._panel].select()
             self.app.push_screen(EvidencePage(item))
 
-    def action_refresh(self) -> None:
-        for host in self.console.hosts.values():
-            self.console.call(self, host.refresh, lambda _: None)
-
     def action_zoom(self, name: PanelName) -> None:
         self._zoomed = not (self._zoomed and name == self._panel)
         self._focus(name)
@@ -151,6 +153,8 @@ class Overview(RowPage):
             self._edit_filter(editing=False)
         elif self._zoomed or self._problems_only:
             self._zoomed, self._problems_only = False, self._zoomed and self._problems_only
+        elif len(self.console.hosts) > 1:
+            self.console.action_hosts()
         self.redraw()
 
     @property
@@ -173,7 +177,7 @@ class Overview(RowPage):
         console, title = self.console, f"{PANELS.index(name) + 1} {TITLES[name]}"
         snapshot = console.snapshots.get(console.current)
         if snapshot is None or (panel := snapshot.panel(name)) is None:
-            return Listing(title, empty="measuring…")
+            return Listing(title, empty="not measured" if snapshot and snapshot.trouble else "measuring…")
         items, columns, lead = (
             [Item(console.current, name, row) for row in panel.rows],
             panel.columns,
@@ -182,9 +186,10 @@ class Overview(RowPage):
         headline = panel.headline
         if name == "queue" and len(console.hosts) > 1:  # one queue for the whole fleet
             items = [
-                item._replace(row=msgspec.structs.replace(item.row, cells=(*item.row.cells[:2], item.host)))
+                item._replace(
+                    row=msgspec.structs.replace(item.row, cells=(*(*item.row.cells, "")[:2], item.host))
+                )
                 for item in console.items("queue")
-                if len(item.row.cells) > 2
             ]
             columns, lead, headline = ("Id", "Kind", "Host"), 3, f"{len(items):,} on all hosts"
         kept = [item for item in items if self._keeps(item)] if self._filter or self._problems_only else items
@@ -192,7 +197,9 @@ class Overview(RowPage):
             kept = sorted(kept, key=lambda item: item.row.cells[0].casefold())
         note = f"{len(kept):,} of {len(items):,} shown" if len(kept) < len(items) else panel.note
         empty = "No row matches." if items else panel.empty if panel.measured_at else "measuring…"
-        return Listing(f"{title} · {headline}", note, columns, lead, kept, empty)
+        old = bool(snapshot.trouble) and (name != "queue" or len(console.hosts) == 1)
+        note = f"as of {clock(snapshot.measured_at, time.time())}" if old else note
+        return Listing(f"{title} · {headline}", note, columns, lead, kept, empty, old)
 
     def _keeps(self, item: Item) -> bool:
         row = item.row
@@ -242,7 +249,9 @@ class Overview(RowPage):
         }
         left: list[Span] = [span(f"{mode}  ", "accent") for mode, on in modes.items() if on]
         reports = [info.last for info in snapshot.passes if info.last] if snapshot else []
-        if snapshot and snapshot.notices:
+        if snapshot and snapshot.trouble:
+            left += [mark("unknown"), span(unreachable(snapshot, time.time()).summary)]
+        elif snapshot and snapshot.notices:
             left += [mark("warn"), span(snapshot.notices[0])]
         elif reports:
             left += verdict_line(

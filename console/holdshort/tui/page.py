@@ -87,8 +87,18 @@ class Page(Screen[None]):
     def _draw_header(self) -> None:
         console, names = self.console, self.header_hosts()
         snapshots = [console.snapshots[name] for name in names if name in console.snapshots]
-        rows = [row for snapshot in snapshots for panel in snapshot.panels for row in panel.rows]
-        counts = tally(rows)
+        rows = [
+            row
+            for snapshot in snapshots
+            if not snapshot.trouble
+            for panel in snapshot.panels
+            for row in panel.rows
+        ]
+        down = sum(bool(snapshot.trouble) for snapshot in snapshots)
+        counts = [
+            *[(f"? {down} down" if len(names) > 1 else "? not answering", "unknown")] * bool(down),
+            *tally(rows),
+        ]
         if not counts:  # never green before everything has answered
             whole = len(snapshots) == len(names) and all(snapshot.complete for snapshot in snapshots)
             counts = (

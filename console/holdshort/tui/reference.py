@@ -16,7 +16,8 @@ _MEANINGS = {
     "warn": "warn: it has drifted",
     "ok": "ok: measured, and as it should be",
     "parked": "parked: it waits for your decision",
-    "pending": "being measured",
+    "pending": "being measured, or too old to stand",
+    "snoozed": "snoozed: known, and accepted for a time",
 }
 _MOVING = (
     ("↑ ↓  j k", "Move, or scroll"),

@@ -5,17 +5,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-import msgspec
 from textual.binding import Binding
 
 from holdshort.model.panels import Section
 from holdshort.model.passes import PassInfo, PassRequest
-from holdshort.model.requests import Fix
-from holdshort.secrets import redact
 from holdshort.show.lines import Line, line, mark, span
 from holdshort.show.panels import TITLES, evidence_lines
 from holdshort.show.passes import verdict_line
-from holdshort.text import tilde
+from holdshort.text import shown, tilde
 from holdshort.tui.document import Document
 from holdshort.tui.page import Page
 from holdshort.tui.painting import set_titles
@@ -28,10 +25,13 @@ PASS = Binding("p", "pass", "Pass", tooltip="Run a prerequisite pass")
 REVIEW = Binding("a", "review", "Review", tooltip="Review what is parked")
 FIX = Binding("x", "fix", "Fix", tooltip="Fix this row")
 RELATED = Binding("g", "related", "Related", tooltip="Go to a related row")
+HISTORY = Binding("h", "history", "History", tooltip="What changed, and when")
+SNOOZE = Binding("z", "snooze", "Snooze", show=False, tooltip="Mute a finding for a time, or wake it")
 COPY = Binding("y", "copy", "Copy id", show=False, tooltip="Copy this row's whole id")
 
 
 class RowPage(Page):
+    HISTORY_OF_ROW = False
     _detail: tuple[object, tuple[Section, ...]] = (None, ())
 
     @property
@@ -48,14 +48,16 @@ class RowPage(Page):
                 if self._passes()
                 else "No pass is configured: select a clone or a gateway, or run holdshort init."
             )
-        if action not in ("fix", "related", "copy", "open"):
+        if action not in ("fix", "related", "copy", "open", "snooze"):
             return None
         if item is None:
             return "No row is selected."
         if action == "related" and not self._related(item):
             return "No other row is related to this one."
-        if action == "fix" and self.console.host.read_only:
-            return "Fixes are off in read-only mode."
+        if action in ("fix", "snooze") and self.console.host.read_only:
+            return "That is off in read-only mode."
+        if action == "snooze" and not any(each.since for each in item.row.findings):
+            return "This row has no finding to snooze."
         if action == "fix" and not any(offers(item.panel, item.row)):
             return f"No fix is offered here. {item.row.findings[0].remedy if item.row.findings else ''}"
         return None
@@ -74,13 +76,27 @@ class RowPage(Page):
         related = [f"{TITLES[each.panel]}: {each.row.cells[0]}" for each in self._related(item)]
         sections = (*([Section("Related (g)", tuple(related))] if related else ()), *self._detail[1])
         set_titles(document, line(f"{TITLES[item.panel]} · {item.row.cells[0]}").text)
-        return document.show(evidence_lines(item.row, sections), from_top=not same_row)
+        return document.show(evidence_lines(item.row, time.time(), sections), from_top=not same_row)
 
     def action_copy(self) -> None:
         if not self.refuses("copy") and (item := self.selected):
-            whole = redact(item.row.id)
-            self.app.copy_to_clipboard(whole.encode(errors="backslashreplace").decode())
+            whole = shown(item.row.id)  # it will be pasted into a terminal
+            self.app.copy_to_clipboard(whole)
             self.console.tell(f"Sent to the terminal's clipboard: {whole}")
+
+    def action_history(self) -> None:
+        from holdshort.tui.history import HistoryPage
+
+        self.app.push_screen(HistoryPage(self.selected, only_row=self.HISTORY_OF_ROW))
+
+    def action_snooze(self) -> None:
+        from holdshort.tui.changing import snooze
+
+        if not self.refuses("snooze") and (item := self.selected):
+            options = [
+                (line(mark(each.status), each.summary), each) for each in item.row.findings if each.since
+            ]
+            self._pick("Snooze or wake", options, partial(snooze, self.console, item))
 
     def action_review(self) -> None:
         from holdshort.tui.review import ReviewPage
@@ -108,31 +124,11 @@ class RowPage(Page):
             self._pick("Run a pass", self._passes(), lambda choice: open_pass(self.console, *choice))
 
     def action_fix(self) -> None:
+        from holdshort.tui.changing import confirm_fix
+
         if not self.refuses("fix") and (item := self.selected):
             options = [(line(fix.target), fix) for fix in offers(item.panel, item.row)]
-            self._pick("Fix", options, partial(self._confirm_fix, item.host))
-
-    def _confirm_fix(self, host: str, fix: Fix) -> None:
-        from holdshort.tui.dialogs import Ask, Confirm
-
-        def start(fix: Fix) -> None:
-            self.console.tell(f"Starting: {fix.target}")
-            self.console.carry_out(host, partial(self.console.hosts[host].fix, fix))
-
-        title = f"{fix.target[0].upper()}{fix.target[1:]}?"
-        if fix.name == "workdir":
-            dialog = Ask(
-                title,
-                (),
-                {fix.effect: fix.value},
-                lambda _, value: None if value.strip() else "Give a folder.",
-            )
-            self.app.push_screen(
-                dialog,
-                lambda said: start(msgspec.structs.replace(fix, value=said[0].strip())) if said else None,
-            )
-        else:
-            self.app.push_screen(Confirm(title, [line(fix.effect)]), lambda yes: start(fix) if yes else None)
+            self._pick("Fix", options, partial(confirm_fix, self.console, item.host))
 
     def _pick(self, title: str, options: Sequence[tuple[Line, T]], then: Callable[[T], object]) -> None:
         from holdshort.tui.dialogs import Choose

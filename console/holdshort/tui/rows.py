@@ -1,5 +1,6 @@
 """A list of rows, drawn line by line so that an unchanged one sends nothing to the terminal."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +14,8 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from holdshort.model.panels import PanelName, Row
-from holdshort.show.lines import SYMBOLS, Span, line, span
+from holdshort.show.lines import SYMBOLS, Span, line, mark, span
+from holdshort.show.panels import since
 from holdshort.show.wrapping import cut, wrapped
 from holdshort.text import shown
 from holdshort.tui.painting import set_titles, strip_of
@@ -39,6 +41,7 @@ class Listing(NamedTuple):
     lead: int = 1
     items: Sequence[Item] = ()
     empty: str = ""
+    old: bool = False  # the last data of a host that no longer answers, so nothing in it is green
 
 
 class RowList(Widget, can_focus=True):
@@ -158,7 +161,9 @@ class RowList(Widget, can_focus=True):
                 max(width // 4, width - used - wanted - 14) if index == 0 else min(WIDEST_COLUMN, width // 6)
             )
             size = min(max(widest, len(name) * self.headed), max(9, limit)) if widest else 0
-            if index >= listing.lead and used + size + 2 + wanted > width:
+            if index >= listing.lead and (
+                used + size + 2 + wanted > width or (size < widest and not self.headed)
+            ):
                 break
             self._widths.append(size)
             used += size + 2 * bool(size)
@@ -181,14 +186,22 @@ class RowList(Widget, can_focus=True):
         set_titles(self, shown(listing.title), self._rest(), shown(listing.note))
 
     def _spans(self, row: Row) -> list[Span]:
-        first, calm = self._widths[0] + 2 if self._widths else 0, row.status in ("ok", "pending")
+        first, calm = (
+            self._widths[0] + 2 if self._widths else 0,
+            row.status in ("ok", "pending", "snoozed") or self.listing.old,
+        )
         label = cut(shown(row.cells[0]), first - 2) + "  " if first > 2 else ""
         rest = self._cells(("", *row.cells[1:]))[len(label and " " * first) :]
+        status = "pending" if self.listing.old and row.status == "ok" else row.status
+        summary = span(row.summary, "muted" * calm)
+        when = shown(since(row.findings[0], time.time())) if row.findings else ""
+        fits = 2 + cell_len(label + rest + summary[0] + when) <= self.size.width
         return [
-            (f"{SYMBOLS[row.status]} ", row.status),
-            (label, ""),
+            mark(status),
+            (label, "muted" * (row.status == "snoozed")),
             (rest, "muted"),
-            span(row.summary, "muted" * calm),
+            summary,
+            (when if fits else "", "muted"),
         ]
 
     def _cells(self, cells: Sequence[str]) -> str:
@@ -203,4 +216,6 @@ class RowList(Widget, can_focus=True):
         if not hidden:
             return ""
         trouble = [f"{hidden[status]:,} {status}" for status in SYMBOLS if hidden[status] and status != "ok"]
-        return f"{hidden.total():,} more, {', '.join(trouble) or 'all ok'}"
+        return (
+            f"{hidden.total():,} more, {', '.join(trouble) or ('were ok' if self.listing.old else 'all ok')}"
+        )

@@ -84,7 +84,15 @@ def palette(colours: Colours) -> dict[str, Style]:
             status: ink(getattr(colours, status))
             for status in ("fail", "unknown", "warn", "ok", "parked", "accent")
         },
-        **{"": Style(), "muted": muted, "pending": muted, "strong": bold, "file": bold, "cursor": cursor},
+        **{
+            "": Style(),
+            "muted": muted,
+            "pending": muted,
+            "snoozed": muted,
+            "strong": bold,
+            "file": bold,
+            "cursor": cursor,
+        },
         **{"heading": bold + ink(colours.accent), "added": ink(colours.ok), "removed": ink(colours.fail)},
     }
 

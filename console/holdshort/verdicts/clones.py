@@ -25,6 +25,7 @@ FIELDS = (
     "dirty",
     "guarded",
     "fetched_at",
+    "upstream",
 )
 GUARD_PREFIX = "holdshort::"
 
@@ -88,7 +89,13 @@ def judge_clone(reading: Reading, records: CloneRecords, now: float) -> Row:
     values = (
         *(clone.branch, clone.head, answer and answer.tip),
         *((distance.ahead, distance.behind) if distance else (None, None)),
-        *(clone.cached_behind, bool(clone.changes), clone.guarded, iso(fetched_at)),
+        *(
+            clone.cached_behind,
+            bool(clone.changes),
+            clone.guarded,
+            iso(fetched_at),
+            upstream and f"{url} {upstream.ref}",
+        ),
     )
     return Row(
         clone.path,
@@ -120,6 +127,7 @@ def judge_clone(reading: Reading, records: CloneRecords, now: float) -> Row:
         ),
         tuple(links),
         named,
+        answer.at if answer else clone.read_at,
     )
 
 

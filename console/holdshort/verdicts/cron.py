@@ -15,7 +15,7 @@ from holdshort.text import clock, count, iso, moment, quoted, span, tilde
 from holdshort.verdicts.crontab import crontab_rows
 from holdshort.verdicts.findings import evidence, finding, in_order, problem_row, worst_first
 from holdshort.verdicts.guards import JobGuard, job_guard_findings
-from holdshort.verdicts.schedules import in_words, misses_its_hour
+from holdshort.verdicts.schedules import in_words, misses_its_hour, timing
 from holdshort_probes.cron import Job, JobStore
 from holdshort_probes.crontab import Crontab
 from holdshort_probes.files import Problem, dig
@@ -38,6 +38,7 @@ FIELDS = (
     "guard",
     "prompt_digest",
     "lasting",
+    "timing",
 )
 TICKER_LIMIT = 200  # as Hermes has it
 OVERDUE_AFTER = 180
@@ -182,7 +183,14 @@ def _job_row(job: Job, scheduler: Scheduler, copy: Scheduler | None, clone: str 
     if guard := scheduler.guards.get(job.key):
         findings += job_guard_findings(job, guard, runs[0] if runs else None, now)
     prompt_digest = hashlib.sha256(job.prompt.encode(errors="replace")).hexdigest()[:12]
-    tracked = (job.pins["profile"], job.pins["model"], guard and guard.label, prompt_digest, job.lasting)
+    tracked = (
+        job.pins["profile"],
+        job.pins["model"],
+        guard and guard.label,
+        prompt_digest,
+        job.lasting,
+        timing(job.schedule),
+    )
     return Row(
         job.key,
         (

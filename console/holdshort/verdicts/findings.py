@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from holdshort.model.panels import VERDICTS, Finding, Panel, PanelName, Row, Verdict
+from holdshort.model.panels import STATUSES, Finding, Panel, PanelName, Row, Verdict
 from holdshort.text import tilde
 from holdshort_probes.files import Problem
 
@@ -50,15 +50,11 @@ def unmeasured_panel(name: PanelName, cause: str, now: float) -> Panel:
 
 
 def worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    return tuple(
-        sorted(findings, key=lambda each: (VERDICTS.index(each.verdict), each.code == "clone.pending"))
-    )
+    return tuple(sorted(findings, key=lambda each: STATUSES.index(each.status)))
 
 
 def in_order(rows: Iterable[Row]) -> tuple[Row, ...]:
-    # A row that only waits for its first answer should not push real trouble off the screen.
-    order = ("fail", "unknown", "warn", "parked", "pending", "ok")
-    return tuple(sorted(rows, key=lambda row: (order.index(row.status), not row.named, row.id)))
+    return tuple(sorted(rows, key=lambda row: (STATUSES.index(row.status), not row.named, row.id)))
 
 
 def evidence(*pairs: tuple[str, object]) -> tuple[tuple[str, str], ...]:

@@ -9,6 +9,7 @@ from ipaddress import ip_address, ip_network
 from holdshort.model.panels import Finding, Link, Panel, Row
 from holdshort.text import clock, count, moment, quoted, some, span, tilde
 from holdshort.verdicts.findings import evidence, file_finding, finding, in_order, problem_row, worst_first
+from holdshort_probes.files import Problem
 from holdshort_probes.gateway_files import HEARTBEAT, Platform
 from holdshort_probes.gateways import Gateway, Gateways
 from holdshort_probes.kernel import Listener, Process
@@ -18,6 +19,8 @@ FIELDS = ("pid", "listeners", "served_by")
 HEARTBEAT_LIMIT = 120  # four missed beats
 START_LIMIT = 30
 POLLING_PLATFORMS = ("telegram", "discord", "slack")
+
+Waiting = Sequence[str] | Problem  # the enabled jobs that nothing ticks, or why that is not known
 
 _TAILNET = (ip_network("100.64.0.0/10"), ip_network("fd7a:115c:a1e0::/48"))
 
@@ -67,7 +70,7 @@ class Fleet:
 
 
 def judge_gateways(
-    seen: Gateways, waiting_jobs: Mapping[str, Sequence[str]], no_api: Collection[str], empty: str, now: float
+    seen: Gateways, waiting_jobs: Mapping[str, Waiting], no_api: Collection[str], empty: str, now: float
 ) -> Panel:
     fleet = Fleet(seen, no_api)
     rows = [_row(gateway, fleet, waiting_jobs.get(gateway.profile, ()), now) for gateway in seen.gateways]
@@ -93,7 +96,7 @@ def reach(listener: Listener) -> str:
     return next((label for label, applies in kinds.items() if applies), "public")
 
 
-def _row(gateway: Gateway, fleet: Fleet, waiting: Sequence[str], now: float) -> Row:
+def _row(gateway: Gateway, fleet: Fleet, waiting: Waiting, now: float) -> Row:
     process, claims, api, health = gateway.process, gateway.claims, gateway.api, gateway.health
     runner = fleet.runner(gateway)
     host = runner if runner is not gateway else None
@@ -144,11 +147,14 @@ def _row(gateway: Gateway, fleet: Fleet, waiting: Sequence[str], now: float) -> 
             ("Service", ", ".join(unit.name for unit in gateway.units)),
             ("Read", moment(fleet.seen.read_at)),
         ),
-        (Link("profiles", gateway.profile), *(Link("cron", job) for job in waiting)),
+        (
+            Link("profiles", gateway.profile),
+            *(Link("cron", job) for job in (() if isinstance(waiting, Problem) else waiting)),
+        ),
     )
 
 
-def _down_findings(gateway: Gateway, fleet: Fleet, waiting: Sequence[str]) -> Iterator[Finding]:
+def _down_findings(gateway: Gateway, fleet: Fleet, waiting: Waiting) -> Iterator[Finding]:
     claims, profile = gateway.claims, gateway.profile
     unreadable = [problem for problem in claims.problems if not problem.malformed]
     has_pid_file = any(record.file == "gateway.pid" for record in claims.records)
@@ -171,6 +177,8 @@ def _down_findings(gateway: Gateway, fleet: Fleet, waiting: Sequence[str]) -> It
         yield finding(
             "gateway.crashed", "down: it stopped to restart, and nothing brought it back", profile=profile
         )
+    elif isinstance(waiting, Problem):
+        yield finding("file.unreadable", "stopped, and its jobs could not be read", file=tilde(waiting.path))
     elif waiting:
         summary = f"stopped, with {count(len(waiting), 'job')} waiting on it"
         yield finding("gateway.jobs_waiting", summary, profile=profile)

@@ -30,6 +30,15 @@ def in_words(schedule: Schedule | None, zone: str) -> str:
     return f"{explain(schedule.expr or '') or schedule.expr} ({zone})"
 
 
+def timing(schedule: Schedule | None) -> str | None:
+    """As it is stored, so that it does not change with the clocks."""
+    if schedule is None:
+        return None
+    return {"cron": schedule.expr, "interval": f"every {schedule.minutes} min"}.get(
+        schedule.kind, f"once at {schedule.run_at}"
+    )
+
+
 @lru_cache(maxsize=4096)
 def explain(expr: str) -> str | None:
     try:

@@ -30,7 +30,7 @@ IRREVERSIBLE = (
     RECURSIVE_DELETE,
 )
 _DECIDING = (
-    *("holdshort approve", "holdshort reject", "holdshort merge", "holdshort serve"),
+    *("holdshort approve", "holdshort reject", "holdshort merge", "holdshort serve", "holdshort snooze"),
     *("hermes plugins disable holdshort", "hermes plugins remove holdshort", "git send-pack"),
 )
 _GUARD_VARIABLES = ("GIT_CONFIG_COUNT", "HOLDSHORT_GUARD", "HOLDSHORT_PLACES")

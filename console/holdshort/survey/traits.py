@@ -1,0 +1,68 @@
+"""What a host and its profiles are made of, for setting them side by side."""
+
+import os
+import re
+from collections import defaultdict
+
+from holdshort.model.events import Traits
+from holdshort.secrets import MASK, is_secret_name, redact
+from holdshort.survey.guards import job_guards, profile_guards
+from holdshort.survey.panels import Survey
+from holdshort.survey.toolchain import measure_manifest
+from holdshort.text import short, tilde
+from holdshort.verdicts.clones import by_remote
+from holdshort_probes.clones import read_clone
+from holdshort_probes.hermes import hermes_version
+from holdshort_probes.runner import pool
+from holdshort_probes.settings import Settings
+
+_SECRET_KEY = re.compile(
+    r"(key|token|secret|password|credentials?|authorization|cookie)$|\.(env|headers)\.", re.IGNORECASE
+)
+_OURS = re.compile(r"GIT_CONFIG_\w+|HOLDSHORT_\w+|GIT_LFS_SKIP_PUSH")
+
+
+def read_traits(survey: Survey) -> Traits:
+    hermes, config = survey.hermes, survey.config
+    survey.discover()
+    with pool(4) as threads:
+        manifest = threads.submit(
+            measure_manifest, config.file.toolchain.tools, os.environ, str(config.places.home)
+        )
+        groups = by_remote(threads.map(read_clone, sorted(survey.choose_clones())))
+    host = {"hermes": hermes_version(hermes.listing.root) or "not found"}
+    host |= {f"tool {tool.name}": tool.version or "present" for tool in manifest.result().tools if tool.path}
+    for remote, clones in groups.items():
+        host[f"HEAD of {tilde(remote)}"] = ", ".join(sorted({short(clone.head) for clone in clones}))
+        if any(clone.guarded for clone in clones):
+            host[f"guard on {tilde(remote)}"] = (
+                "guarded" if all(clone.guarded for clone in clones) else "some clones"
+            )
+    guards, gated = profile_guards(hermes, survey.store), defaultdict(list)
+    for key, guard in job_guards(hermes, survey.store).items():
+        gated[key.partition("/")[0]].append(guard.pass_name or "broken")
+    return Traits(
+        host,
+        {
+            name: _profile(settings)
+            | ({"guard": guards[name].label} if name in guards else {})
+            | ({"gated jobs": ", ".join(sorted(gated[name]))} if name in gated else {})
+            for name, settings in hermes.settings.items()
+        },
+    )
+
+
+def _profile(settings: Settings) -> dict[str, str]:
+    values = {"model": settings.model or "", "provider": settings.provider or ""}
+    values |= {
+        os.path.basename(problem.path): f"unreadable: {problem.cause}" for problem in settings.problems
+    }
+    for key, value in settings.flat_config.items():
+        if key not in ("model", "model.default", "model.provider", "provider"):
+            secret = _SECRET_KEY.search(key) or is_secret_name(key) or MASK in redact(value)
+            values[key] = "set" if secret and value else value
+    # Any of a .env may be a secret, whatever it is called.
+    values |= {
+        f".env {name}": "set" for name, value in settings.env.items() if value and not _OURS.fullmatch(name)
+    }
+    return {key: value for key, value in values.items() if value}

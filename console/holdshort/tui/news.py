@@ -1,0 +1,32 @@
+"""What is worth interrupting the operator for."""
+
+import time
+
+from holdshort.model.events import Events
+from holdshort.model.panels import Snapshot
+from holdshort.show.history import event_line
+from holdshort.text import clock, count
+
+MOST_LINES = 3
+
+
+def alarms(snapshot: Snapshot) -> dict[str, str] | None:
+    """What is parked or was blocked, each under a key that stays the same. None until the queue has been read."""
+    if (queue := snapshot.panel("queue")) is None:
+        return None
+    parked = (row for row in queue.rows if row.status == "parked" and row.fields["kind"] != "fix")
+    reports = (info.last for info in snapshot.passes if info.last)
+    blocked = (each for each in reports if not (each.ok or each.nothing_to_do or each.request.by_operator))
+    return {row.id: f"Parked: {row.fields['summary']}" for row in parked} | {
+        f"{report.title} {report.at}": f"Pass {report.title} {report.outcome}" for report in blocked
+    }
+
+
+def since_last_look(found: Events, looked: float) -> str:
+    now = time.time()
+    newest = (
+        " ".join(event_line(event, now).text.split())[:58] for event in reversed(found.events[-MOST_LINES:])
+    )
+    return "\n".join(
+        [f"{count(found.total, 'change')} since you last looked ({clock(looked, now)}): press h", *newest]
+    )

@@ -1,0 +1,72 @@
+"""The findings that no single measurement can show, and what the history adds to the others."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from holdshort.model.events import Event, Snooze
+from holdshort.model.history import Standing
+from holdshort.model.panels import Finding, Panel, Row
+from holdshort.secrets import redact
+from holdshort.text import clock
+from holdshort.verdicts.findings import finding, in_order, worst_first
+
+FLAPPING_STARTS, FLAPPING_WITHIN = 4, 3600
+NEWS_LASTS = 3 * 86400  # past a weekend
+
+# The kinds of event that each panel's findings are drawn from, and how far back.
+LOOKS_BACK = {
+    "gateways": ("changed", FLAPPING_WITHIN),
+    "cron": ("vanished", NEWS_LASTS),
+    "clones": ("forced", NEWS_LASTS),
+}
+
+
+def with_history_findings(panel: Panel, recent: Sequence[Event], now: float) -> Panel:
+    by_row = defaultdict(list)
+    for event in recent:
+        if event.data.get("panel") == panel.name and event.kind == LOOKS_BACK[panel.name][0]:
+            by_row[event.subject].append(event)
+    if not by_row:
+        return panel
+    rows = [
+        replace(row, findings=worst_first((*row.findings, *_findings(events, now))))
+        if (events := by_row.pop(redact(row.id), None))
+        else row
+        for row in panel.rows
+    ]
+    for row_id, (*_, event) in by_row.items():
+        if event.kind == "vanished" and event.data.get("lasting"):
+            gone = finding("cron.vanished", f"vanished from jobs.json, noticed {clock(event.at, now)}")
+            cells = (event.data["label"], *[""] * (len(panel.columns) - 1))
+            fields = dict.fromkeys(("name", "enabled", "next_run_at", "workdir"))
+            rows.append(Row(row_id, cells, (gone,), "", fields, (("Id", row_id),)))
+    return replace(panel, rows=in_order(rows))
+
+
+def _findings(events: Sequence[Event], now: float) -> Iterator[Finding]:
+    starts = sum(event.data.get("field") == "pid" and event.data["new"] is not None for event in events)
+    if starts >= FLAPPING_STARTS:
+        yield finding("gateway.flapping", f"flapping: {starts} new processes within an hour")
+    if events[-1].kind == "forced":
+        yield finding("clone.force_pushed", f"{events[-1].summary}, noticed {clock(events[-1].at, now)}")
+
+
+def annotated(panel: Panel, standings: Mapping[str, Standing], snoozes: Sequence[Snooze]) -> Panel:
+    """Each finding with its "since", and its snooze if it has one."""
+    muted = {(each.row, each.code): each for each in snoozes if each.panel == panel.name}
+
+    def annotate(row: Row) -> Row:
+        row_id = redact(row.id)
+        known = standings[row_id].findings if row_id in standings else {}
+        findings = []
+        for each in row.findings:
+            snooze = muted.get((row_id, each.code))
+            since = known[each.code].since if each.code in known else None
+            until, reason = (snooze.until, snooze.reason) if snooze else (None, None)
+            findings.append(replace(each, since=since, snoozed_until=until, snoozed_for=reason))
+        return replace(row, findings=worst_first(findings))
+
+    rows = [annotate(row) if row.findings else row for row in panel.rows]
+    return replace(panel, rows=in_order(rows) if muted else tuple(rows))
