@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo run test soak check screenshots docs clean
+.PHONY: demo run test soak bench bench-large check screenshots docs clean
 
 demo: .venv/.installed
 	$(BIN)/holdshort demo
@@ -14,6 +14,12 @@ test: .venv/.dev .venv-hermes/.installed
 
 soak: .venv/.dev
 	HOLDSHORT_SOAK=1 $(BIN)/pytest tests/actions/test_interruptions.py -rP
+
+bench: .venv/.dev .venv-bench/.installed
+	PYTHONPATH=tests $(BIN)/python tests/bench/peers.py $(PARTS)
+
+bench-large: .venv/.dev
+	PYTHONPATH=tests $(BIN)/python tests/bench/large.py $(PARTS)
 
 check: .venv/.dev
 	$(BIN)/ruff check .
@@ -28,7 +34,7 @@ docs: .venv/.dev
 	$(BIN)/python tests/findings_table.py
 
 clean:
-	rm -rf .venv .venv-hermes
+	rm -rf .venv .venv-hermes .venv-bench
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -43,4 +49,11 @@ clean:
 .venv-hermes/.installed:
 	$(PYTHON) -m venv .venv-hermes
 	.venv-hermes/bin/pip install --quiet hermes-agent==0.19.0 aiohttp
+	touch $@
+
+# mr is not on PyPI; without it, the benchmark leaves it out.
+.venv-bench/.installed:
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet gita==0.16.8.2 hermesd==2026.9.26
+	command -v mr || apt-get install -y myrepos || echo "Install myrepos to race mr too."
 	touch $@

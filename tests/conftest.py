@@ -34,7 +34,9 @@ def box(monkeypatch):
 
 @pytest.fixture
 def sshd(box):
-    return Sshd(box)
+    yield Sshd(box)
+    for master in box.root.glob("holdshort-ssh-*/*"):
+        box.run("ssh", "-O", "exit", "-S", master, "forge")
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ def accepts(port):
 class Sshd:
     """Each alias has a key of its own, and that key decides which sandbox's HOME it logs in to."""
 
-    def __init__(self, box):
+    def __init__(self, box, more_config=""):
         if not (SSH and SSHD):
             pytest.skip("needs openssh-server")
         self.box, self.port, self.folder = box, box.port(), box.root / "sshd"
@@ -45,6 +45,7 @@ class Sshd:
             PermitUserRC no
             PrintMotd no
             PrintLastLog no
+            {more_config}
         """)  # fmt: skip
         box.write(self.folder / "known", f"sandbox {host_key.with_suffix('.pub').read_text()}")
         # ssh finds ~ through the account, not HOME.

@@ -1,6 +1,7 @@
 """What a clone says about itself, without asking its remote."""
 
 import os
+import re
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from holdshort_probes.files import modified
 from holdshort_probes.git import GitError, git, git_output, settings
 from holdshort_probes.guards import helper_fault
+from holdshort_probes.urls import absolute
 
 # What git keeps in its folder while an operation waits to be finished.
 _OPERATIONS = {
@@ -19,6 +21,9 @@ _OPERATIONS = {
     "sequencer": "cherry-pick",
     "BISECT_LOG": "bisect",
 }
+_AFFECTS_ACCESS = re.compile(
+    r"(credential|http|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)|remote\..*\.(uploadpack|proxy|vcs)"
+)
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status --porcelain=v2`
 
 
@@ -31,6 +36,10 @@ class Upstream:
     ref: str
     url: str = field(repr=False)  # may hold a password
     tracking_tip: str | None  # what the clone last heard; None without a tracking ref
+    ssh_command: str | None = field(repr=False)
+    access: tuple[object, ...] = field(
+        repr=False
+    )  # equal for clones that would get the same answer from the remote
 
     @property
     def name(self) -> str:
@@ -84,22 +93,44 @@ def read_clone(path: str) -> Clone | NoClone:
 
 def _read(path: str) -> Clone:
     read_at = time.time()
-    git_dir, common_dir, shallow, tracking_tip = _layout(path)
+    git_dir, common_dir = _layout(path)
     headers, changes = _status(path)
-    config = {key: value for _, key, value in reversed(settings(path))}  # the first of a remote's URLs wins
+    in_effect = settings(path)
+    config = {key: value for _, key, value in in_effect}
+    config |= {
+        key: value for _, key, value in reversed(in_effect) if key.endswith(".url")
+    }  # fetches use the first
+    counts = [abs(int(count)) for count in headers.get("branch.ab", "").split()]
     urls, push_urls = _remotes(path, config)
     branch = None if headers["branch.head"] == "(detached)" else headers["branch.head"]
     remote, ref = (config.get(f"branch.{branch}.{key}") for key in ("remote", "merge"))
     upstream = None
     if branch and ref and remote and remote != ".":
-        upstream = Upstream(common_dir, remote, ref, urls.get(remote, remote), tracking_tip)
-    counts = [abs(int(count)) for count in headers.get("branch.ab", "").split()]
+        tracking_tip = (
+            git_output(path, "rev-parse", "@{u}")
+            if any(counts)
+            else headers["branch.oid"]
+            if counts
+            else None
+        )
+        own = ((key, value) for _, key, value in in_effect if _AFFECTS_ACCESS.match(key))
+        relative = path if "core.sshcommand" in config else None  # it may name a key inside the clone
+        access = (absolute(urls.get(remote, remote), path), relative, *own)
+        upstream = Upstream(
+            common_dir,
+            remote,
+            ref,
+            urls.get(remote, remote),
+            tracking_tip,
+            config.get("core.sshcommand"),
+            access,
+        )
     return Clone(
         path=path,
         read_at=read_at,
         git_dir=git_dir,
         common_dir=common_dir,
-        shallow=shallow,
+        shallow=os.path.exists(f"{common_dir}/shallow"),
         head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
         branch=branch,
         upstream=upstream,
@@ -115,23 +146,24 @@ def _read(path: str) -> Clone:
     )
 
 
-def _layout(path: str) -> tuple[str, str, bool, str | None]:
-    # Without an upstream this exits non-zero, but only after it has printed the other answers.
-    asked = ("--show-cdup", "--git-dir", "--git-common-dir", "--is-shallow-repository", "--verify", "@{u}")
-    result = git(path, "rev-parse", *asked)
-    lines = result.out.split("\n")
-    if len(lines) < 5:
-        raise GitError(result.complaint)
-    if lines[0]:
-        raise GitError("its .git is not a repository")  # git climbed to an enclosing one
-    git_dir, common_dir = (os.path.realpath(os.path.join(path, line)) for line in lines[1:3])
-    return git_dir, common_dir, lines[3] == "true", lines[4] if result.ok else None
+def _layout(path: str) -> tuple[str, str]:
+    """The git folder and the common one. Git is asked only when they are not simply `.git`."""
+    usual = os.path.realpath(f"{path}/.git")
+    if os.path.isdir(usual) and not os.path.exists(f"{usual}/commondir"):
+        return usual, usual
+    answers = (
+        git_output(path, "--git-dir=.git", "rev-parse", flag) for flag in ("--git-dir", "--git-common-dir")
+    )
+    git_dir, common_dir = (os.path.realpath(os.path.join(path, answer)) for answer in answers)
+    return git_dir, common_dir
 
 
 def _status(path: str) -> tuple[dict[str, str], tuple[str, ...]]:
     flags = ("--porcelain=v2", "--branch", "--ahead-behind", "--untracked-files=normal", "--no-renames", "-z")
     headers, changes = {}, []
-    for entry in git_output(path, "status", *flags).split("\0")[:-1]:
+    # The ceiling keeps git from climbing out of a broken .git to report on an enclosing clone.
+    env = os.environ | {"GIT_CEILING_DIRECTORIES": os.path.dirname(path)}
+    for entry in git_output(path, "status", *flags, env=env).split("\0")[:-1]:
         if entry[0] == "#":
             _, key, value = entry.split(" ", 2)
             headers[key] = value

@@ -14,6 +14,7 @@ from holdshort_probes.clones import Clone, NoClone, Upstream
 from holdshort_probes.files import read_bytes
 from holdshort_probes.git import GitError, git, git_output
 from holdshort_probes.runner import current_scope
+from holdshort_probes.ssh import Connections
 
 # An ordinary fetch moves tracking refs and FETCH_HEAD, which breaks an agent's pulls and defeats its
 # --force-with-lease. The empty refmap is what keeps git from moving the tracking ref as well.
@@ -62,14 +63,53 @@ def refuses_login(complaint: str) -> bool:
     return bool(_REFUSED_LOGIN.search(complaint))
 
 
-def ask(clone: Clone, upstream: Upstream, *, deadline: float, list_only: bool = False) -> Answer:
-    """A shallow clone is only ever listed: a fetch there can pull the whole history."""
-    fetch = not (list_only or clone.shallow)
+def fetch(clone: Clone, upstream: Upstream, connections: Connections, deadline: float) -> Answer:
+    """Never for a shallow clone or Hermes's own: a fetch there can pull the whole history."""
+    # Flat names, so that a branch `a` and a later `a/b` cannot collide.
+    private = "refs/holdshort/" + hashlib.sha256(os.fsencode(upstream.name)).hexdigest()[:16]
     try:
-        tip = (_fetch if fetch else _list)(clone.path, upstream, deadline)
-        return Answer(time.time(), fetch, tip)
+        with _our_turn(upstream.common_dir, 2 * deadline):
+            with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
+                refspec = f"+{upstream.ref}:{private}"
+                result = git(
+                    clone.path, *_PRIVATE_FETCH, "--", upstream.remote, refspec, env=env, deadline=deadline
+                )
+            if result.ok:
+                return Answer(time.time(), True, git_output(clone.path, "rev-parse", "--verify", private))
     except (GitError, OSError) as error:
-        return Answer(time.time(), fetch, error=str(error))
+        return Answer(time.time(), True, error=str(error))
+    return Answer(
+        time.time(), True, error=None if "couldn't find remote ref" in result.err else result.complaint
+    )
+
+
+def list_tip(clone: Clone, upstream: Upstream, connections: Connections, deadline: float) -> Answer:
+    # With --heads the remote leaves out its tags and pull requests.
+    listing = (
+        "ls-remote",
+        *["--heads"] * upstream.ref.startswith("refs/heads/"),
+        "--",
+        upstream.remote,
+        upstream.ref,
+    )
+    try:
+        with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
+            lines = git_output(clone.path, *listing, env=env, deadline=deadline).splitlines()
+    except GitError as error:
+        return Answer(time.time(), False, error=str(error))
+    # The pattern also matches as a suffix of other names.
+    return Answer(
+        time.time(),
+        False,
+        next((each.split()[0] for each in lines if each.endswith(f"\t{upstream.ref}")), None),
+    )
+
+
+def ask(
+    clone: Clone, upstream: Upstream, connections: Connections, deadline: float, *, list_only: bool
+) -> Answer:
+    """In one exchange, since a fetch that finds nothing new costs what a listing does."""
+    return (list_tip if list_only or clone.shallow else fetch)(clone, upstream, connections, deadline)
 
 
 def compare(clone: Clone, answer: Answer) -> Reading:
@@ -87,28 +127,6 @@ def compare(clone: Clone, answer: Answer) -> Reading:
         return Reading(clone, answer)  # history is missing, so any count would be invented
     outgoing = tuple(commit[1:] for commit in commits if commit[0] == "<")
     return Reading(clone, answer, Distance(len(outgoing), len(commits) - len(outgoing)), outgoing)
-
-
-def _fetch(path: str, upstream: Upstream, deadline: float) -> str | None:
-    # Flat names, so that a branch `a` and a later `a/b` cannot collide.
-    private = "refs/holdshort/" + hashlib.sha256(os.fsencode(upstream.name)).hexdigest()[:16]
-    with _our_turn(upstream.common_dir, 2 * deadline):
-        result = git(
-            path, *_PRIVATE_FETCH, "--", upstream.remote, f"+{upstream.ref}:{private}", deadline=deadline
-        )
-        if result.ok:
-            return git_output(path, "rev-parse", "--verify", private)
-    if "couldn't find remote ref" in result.err:
-        return None
-    raise GitError(result.complaint)
-
-
-def _list(path: str, upstream: Upstream, deadline: float) -> str | None:
-    listing = git_output(path, "ls-remote", "--", upstream.remote, upstream.ref, deadline=deadline)
-    # The pattern also matches as a suffix of other names.
-    return next(
-        (line.split()[0] for line in listing.splitlines() if line.endswith(f"\t{upstream.ref}")), None
-    )
 
 
 @contextmanager

@@ -75,8 +75,9 @@ def run(
     stdout: IO[bytes] | None = None,
     stderr: IO[bytes] | None = None,
     keep_fds: Sequence[int] = (),
+    cancellable: bool = True,
 ) -> Result:
-    scope = current_scope()
+    scope = current_scope() if cancellable else Scope()
     if scope.cancelled:
         return Result(None, "", "cancelled")
     # Files, not pipes: a daemon that the program leaves behind would hold a pipe open.

@@ -36,3 +36,11 @@ def without_login(url: str) -> str:
     """Over HTTP the user name is often the token itself, so it goes too; ssh needs its user."""
     url = re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.I)
     return re.sub(r"^(\w+://[^/:@]*):[^/]*@", r"\1@", url)
+
+
+def ssh_destination(url: str) -> list[str] | None:
+    """The arguments that git would give ssh; None for another transport, or a form that we leave to git."""
+    found = re.match(r"(?:git\+)?ssh://(\w[\w.@-]*)(?::(\d+))?/", url) or re.match(
+        r"(\w[\w.@-]*):(?!:|//)()", url
+    )
+    return [*(["-p", found[2]] if found[2] else []), found[1]] if found else None

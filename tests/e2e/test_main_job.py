@@ -149,7 +149,8 @@ async def test_it_paints_before_any_answer_and_follows_files(box):
                 lambda: "1 uncommitted" in terminal.text and "not JSON" in terminal.text, patience=5
             )
     until(
-        lambda: not [each for each in processes_of(box.home) if "fetch" in each.info["cmdline"]], patience=3
+        lambda: not [each for each in processes_of(box.home) if "ls-remote" in each.info["cmdline"]],
+        patience=3,
     )
 
 

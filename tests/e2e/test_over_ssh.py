@@ -13,7 +13,7 @@ from support import Tmux, processes_of, until
 
 @pytest.fixture
 def busy(box):
-    """A host on which the console always has a child: a fetch that never ends."""
+    """A host on which the console always has a child: a question to a remote that never answers."""
     _, clone = box.site()
     with silent_server() as port:
         box.git(clone, "remote", "set-url", "origin", f"git://127.0.0.1:{port}/x")
@@ -25,9 +25,9 @@ def busy(box):
 def test_a_dropped_link(box, sshd, busy):
     terminal = Tmux(box, "exec ssh -tt forge 'exec holdshort'")
     terminal.see("asking origin")
-    until(lambda: busy("fetch"))
+    until(lambda: busy("ls-remote"))
     os.kill(int(terminal("display", "-p", "#{pane_pid}")), signal.SIGKILL)
-    until(lambda: not busy("fetch", "-Pm"), patience=6)
+    until(lambda: not busy("ls-remote", "-Pm"), patience=6)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
@@ -36,7 +36,7 @@ def test_a_signal_ends_it_and_the_terminal_is_restored(box, sshd, busy, number):
         box, """exec ssh -tt forge 'holdshort; echo "ended $?"; stty -a | grep -o " -*echo "; read x'"""
     )
     terminal.see("asking origin")
-    until(lambda: busy("fetch"))
+    until(lambda: busy("ls-remote"))
     busy("-Pm")[0].send_signal(number)
     terminal.see(f"ended {128 + number}", " echo")
     assert terminal("display", "-p", "#{alternate_on}#{mouse_any_flag}").strip() == "00" and not busy(
@@ -55,7 +55,7 @@ def test_a_pty_that_closes_without_a_signal(box, busy):
         seen += os.read(ours, 65536)
     os.close(ours)
     process.wait(6)
-    until(lambda: not busy("fetch"), patience=2)
+    until(lambda: not busy("ls-remote"), patience=2)
 
 
 def test_an_approved_action_outlives_the_link(box, sshd):

@@ -246,7 +246,7 @@ async def test_the_console_opens_with_what_changed_and_leads_to_history_snooze_a
         await terminal.see("remote tip", "parked")
         await terminal.press("o")
         await terminal.see("History · ~/site")
-        await terminal.gone("parked     ")
+        await terminal.gone("true (in ~)")
         await terminal.press("escape", "z")
         await terminal.type("later")
         await terminal.see("z ~/site", "1 snoozed")

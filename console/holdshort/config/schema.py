@@ -28,6 +28,7 @@ class Clones(Table, frozen=True):
     ignore: tuple[str, ...] = ()
     fetch_every: str = "5m"
     timeout: str = "20s"
+    share_ssh: bool = True
 
     def __post_init__(self) -> None:
         _durations(fetch_every=self.fetch_every, timeout=self.timeout)

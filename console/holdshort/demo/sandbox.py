@@ -48,6 +48,7 @@ class Sandbox:
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         self.env |= {
             "HOME": str(self.home),
+            "XDG_RUNTIME_DIR": str(self.root),
             "GIT_CONFIG_NOSYSTEM": "1",
             "PATH": f"{self.bin}:{os.environ['PATH']}",
         }

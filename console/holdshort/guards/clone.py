@@ -46,6 +46,8 @@ def clone_at(path: str, *, may_be_gone: bool = False) -> str:
 
 def with_submodules(clone: str) -> list[str]:
     """`push --recurse-submodules` pushes each from its own config."""
+    if not os.path.exists(f"{clone}/.gitmodules"):
+        return [clone]
     listing = git_output(clone, "submodule", "--quiet", "foreach", "--recursive", r'printf "%s\0" "$PWD"')
     return [clone, *filter(None, listing.split("\0"))]
 

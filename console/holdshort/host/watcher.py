@@ -98,6 +98,7 @@ class Watcher:
 
     def stop(self) -> None:
         self._folders.stop()
+        self.survey.sweep.connections.close()
         self._discovered.set()
         for lane in self._lanes:
             lane.poke()

@@ -17,6 +17,7 @@ from holdshort.text import seconds
 from holdshort_probes.clones import Clone, NoClone, read_clone
 from holdshort_probes.git import GitError
 from holdshort_probes.remotes import Reading, ask, compare
+from holdshort_probes.ssh import Connections
 
 
 class Outcome(NamedTuple):
@@ -56,6 +57,7 @@ class Context:
         self.config = config
         self.store = store
         self.deadline = seconds(spec.timeout)
+        self.connections = Connections(share=config.file.clones.share_ssh)
         self.values = {"today": date.today().isoformat(), **request.params}
         self._clone: Clone | NoClone | None = None
         self._reading: Reading | None = None
@@ -79,7 +81,9 @@ class Context:
         clone = self.clone()
         with self._reading_turn:
             if self._reading is None and clone.upstream and clone.head:
-                answer = ask(clone, clone.upstream, deadline=self.deadline, list_only=self._is_hermes())
+                answer = ask(
+                    clone, clone.upstream, self.connections, self.deadline, list_only=self._is_hermes()
+                )
                 self._reading = compare(clone, answer)
         return self._reading or Reading(clone)
 

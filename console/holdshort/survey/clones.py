@@ -8,22 +8,28 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from holdshort_probes.clones import Clone, NoClone, Upstream, read_clone
-from holdshort_probes.remotes import Answer, Reading, ask, compare
+from holdshort_probes.remotes import Answer, Reading, compare, fetch, list_tip
 from holdshort_probes.runner import pool
+from holdshort_probes.ssh import CHANNELS, MASTERS, Connections
 from holdshort_probes.urls import server
 
 LOCAL_THREADS = 4
-THREADS_PER_SERVER = 8  # a stock sshd starts to refuse at 10 logins in progress
 
 
 class CloneSweep:
-    def __init__(self, deadline: float, changed: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, deadline: float, changed: Callable[[], None] = lambda: None, *, share_ssh: bool = True
+    ) -> None:
+        self.connections = Connections(share=share_ssh)
+        self._listings: dict[object, tuple[float, Future[Answer]]] = {}
         self.readings: dict[str, Reading] = {}
         self.list_only: Collection[str] = ()
         self._deadline = deadline
         self._changed = changed
         self._answers: dict[Upstream, Answer] = {}
         self._failures: dict[Upstream, int] = defaultdict(int)
+        self._fetched: dict[str, str | None] = {}
+        self._answered: set[str] = set()
         self._asking: set[Upstream] = set()
         self._queued: set[str] = set()
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -52,7 +58,9 @@ class CloneSweep:
     def ask_again(self, every: float | None = None, *, only: Collection[str] | None = None) -> None:
         """With `every`, only where it is due: later after each failure, and never after a refused login."""
         now = time.time()
+        self.connections.forget()
         with self._lock:
+            self._listings.clear()
             clones = {
                 each.clone.upstream: each.clone
                 for each in self.readings.values()
@@ -113,7 +121,16 @@ class CloneSweep:
             self._submit(server(upstream.url), partial(self._answer, clone, upstream))
 
     def _answer(self, clone: Clone, upstream: Upstream) -> None:
-        answer = ask(clone, upstream, deadline=self._deadline, list_only=clone.path in self.list_only)
+        answer = self._listing(clone, upstream)
+        is_news = answer.tip not in (
+            None,
+            clone.head,
+            upstream.tracking_tip,
+            self._fetched.get(upstream.common_dir),
+        )
+        if is_news and not (clone.shallow or clone.path in self.list_only):
+            answer = fetch(clone, upstream, self.connections, self._deadline)
+            self._fetched[upstream.common_dir] = answer.tip
         with self._lock:
             self._answers[upstream] = answer
             self._failures[upstream] = self._failures[upstream] + 1 if answer.error else 0
@@ -124,6 +141,20 @@ class CloneSweep:
                 if reading := self.readings.get(path):
                     self._settle(reading.clone)
 
+    def _listing(self, clone: Clone, upstream: Upstream) -> Answer:
+        """Clones of one remote share a listing, unless the clone has pulled or pushed since it began."""
+        mine: Future[Answer] = Future()
+        with self._lock:
+            began, shared = self._listings.get((upstream.access, upstream.ref), (0, mine))
+            if clone.path in self._answered and began < clone.read_at:
+                shared = mine
+            if shared is mine:
+                self._listings[upstream.access, upstream.ref] = (time.time(), mine)
+            self._answered.add(clone.path)
+        if shared is mine:
+            mine.set_result(list_tip(clone, upstream, self.connections, self._deadline))
+        return shared.result()
+
     def _paths_following(self, upstream: Upstream) -> list[str]:
         return [
             path for path, each in self.readings.items() if getattr(each.clone, "upstream", None) == upstream
@@ -133,7 +164,7 @@ class CloneSweep:
         if self._closed:
             return
         if lane not in self._pools:
-            self._pools[lane] = pool(LOCAL_THREADS if lane is None else THREADS_PER_SERVER)
+            self._pools[lane] = pool(MASTERS * CHANNELS if lane else LOCAL_THREADS)
         self._busy += 1
         self._pools[lane].submit(task).add_done_callback(self._finished)
 

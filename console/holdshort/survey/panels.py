@@ -46,7 +46,9 @@ class Survey:
         self.config = config
         self.store = store
         self.hermes = Hermes()
-        self.sweep = CloneSweep(seconds(config.file.clones.timeout), clone_changed)
+        self.sweep = CloneSweep(
+            seconds(config.file.clones.timeout), clone_changed, share_ssh=config.file.clones.share_ssh
+        )
         self.paths: set[str] = set()
         self._discovery = Discovery((), ())
         self._checkout: Checkout | None = None
