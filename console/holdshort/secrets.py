@@ -8,9 +8,13 @@ from typing import Any
 
 MASK = "[redacted]"
 
-_SECRET_NAME = re.compile(
-    r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD)S?$"  # in the environment
-    r"|(^|[._])(api_?key|extra\.key|token|secret|password|Authorization)$"  # in config.yaml
+_SECRET_NAMES = (
+    *(
+        f"{word}{plural}"
+        for word in "KEY TOKEN SECRET PASSWORD PASSWD PASSPHRASE _PASS _PWD".split()
+        for plural in ("", "S")
+    ),
+    *"api_key apikey extra.key token secret password Authorization".split(),  # in config.yaml
 )
 # No character that a shell or a program would act on: a mask must never hide code from a reviewer.
 _VALUE = r"[\w+/=.~!@#%^*-]"
@@ -19,29 +23,27 @@ _NOT_A_PATH = r"(?![/~.])"
 _SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|TOKEN|SECRET)"
 _NAMED = r"(?:(?:api|access|secret|private|server)[_-]?key|token|secret|password|passwd)"
 # A quick test for each pattern, then the pattern: group 1 stays, and the rest of the match is the secret.
-_PATTERNS = [
-    (hints, re.compile(pattern))
-    for hints, pattern in (
-        (("://",), r"(://[^/\s:@]{0,200}:)[^/\s$]{1,500}(?=@)"),
-        (("://",), r"(https?://)[\w.~%-]{16,500}(?=[@:][^/\s]*@|@)"),
-        (("hooks",), r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]+"),
-        (("gh", "github_pat_", "glpat-"), r"()\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,}"),
-        (("sk-", "k_live_"), rf"()(?<![\w-])(?:sk-|[sr]k_live_)(?=[\w-]{{20}}){_RANDOM}"),
-        (("xox", "xapp-"), r"()\b(?:xox[abeprs]|xapp)-[\w-]{10,}"),
-        (("hf_", "npm_", "pypi-"), r"()\b(?:(?:hf_|npm_)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,})"),
-        (("akia", "asia", "aiza"), r"()\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35})"),
-        ((":aa",), r"()\d{8,10}:AA[\w-]{30,}"),
-        (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
-        (("bearer", "authorization"), rf"(?i)(authorization: *(?:basic|token|bearer) +){_VALUE}{{8,}}"),
-        (("bearer",), rf"(?i)(bearer +){_RANDOM}"),
-        (("pass", "token", "secret"), rf"({_SHOUTED}=[\"']?){_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[])"),
-        (("key", "pass", "token", "secret"), rf"(?i)({_NAMED}[\"']? *[=:] *[\"']?){_NOT_A_PATH}{_RANDOM}"),
-        (("_key=",), rf"(_KEY=[\"']?){_NOT_A_PATH}{_RANDOM}"),
-        (("--",), rf"(--(?:password|token|secret|api-key)[= ][\"']?)(?!-){_NOT_A_PATH}{_VALUE}{{4,}}"),
-        (("curl",), rf"(curl\b[^\n]{{0,300}}? (?:-u|--user) *[\"']?[\w.@-]+:){_VALUE}+"),
-        (("mysql", "mariadb", "sshpass"), rf"((?:mysql|mariadb)[^\n]{{0,300}}? -p[\"']?|sshpass -p *[\"']?){_VALUE}+"),
-    )
-]  # fmt: skip
+_PATTERNS = (
+    (("://",), r"(://[^/\s:@]{0,200}:)[^/\s$]{1,500}(?=@)"),
+    (("://",), r"(https?://)[\w.~%-]{16,500}(?=[@:][^/\s]*@|@)"),
+    (("hooks",), r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]+"),
+    (("gh", "github_pat_", "glpat-"), r"()\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,}"),
+    (("sk-", "k_live_"), rf"()(?<![\w-])(?:sk-|[sr]k_live_)(?=[\w-]{{20}}){_RANDOM}"),
+    (("xox", "xapp-"), r"()\b(?:xox[abeprs]|xapp)-[\w-]{10,}"),
+    (("hf_", "npm_", "pypi-"), r"()\b(?:(?:hf_|npm_)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,})"),
+    (("akia", "asia", "aiza"), r"()\b(?:A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35})"),
+    ((":aa",), r"()\d{8,10}:AA[\w-]{30,}"),
+    (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
+    (("bearer", "authorization"), rf"(?i)(authorization: *(?:basic|token|bearer) +){_VALUE}{{8,}}"),
+    (("bearer",), rf"(?i)(bearer +){_RANDOM}"),
+    (("pass", "token", "secret"), rf"({_SHOUTED}=[\"']?){_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[])"),
+    (("key", "pass", "token", "secret"), rf"(?i)({_NAMED}[\"']? *[=:] *[\"']?){_NOT_A_PATH}{_RANDOM}"),
+    (("_key=",), rf"(_KEY=[\"']?){_NOT_A_PATH}{_RANDOM}"),
+    (("--",), rf"(--(?:password|token|secret|api-key)[= ][\"']?)(?!-){_NOT_A_PATH}{_VALUE}{{4,}}"),
+    (("curl",), rf"(curl\b[^\n]{{0,300}}? (?:-u|--user) *[\"']?[\w.@-]+:){_VALUE}+"),
+    (("mysql", "mariadb", "sshpass"), rf"((?:mysql|mariadb)[^\n]{{0,300}}? -p[\"']?|sshpass -p *[\"']?){_VALUE}+"),
+)  # fmt: skip
+_ANY_HINT = re.compile("|".join(re.escape(hint) for hints, _ in _PATTERNS for hint in hints))
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n|[+-]?[A-Za-z0-9+/=]{16,}|[+-](?=\n))++")
 
 _known: tuple[str, ...] = ()
@@ -63,7 +65,7 @@ def learn(variables: Mapping[str, str]) -> None:
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    return name.endswith(_SECRET_NAMES)
 
 
 def learn_meanwhile(teach: Callable[[], None]) -> None:
@@ -83,10 +85,10 @@ def redact(text: str) -> str:
     lowered = text.lower()
     if "private key" in lowered:
         text = _KEY_BLOCK.sub(lambda block: re.sub(r"[A-Za-z0-9/][A-Za-z0-9+/=]{15,}", MASK, block[0]), text)
-    for hints, pattern in _PATTERNS:
+    for hints, pattern in _PATTERNS if _ANY_HINT.search(lowered) else ():
         for hint in hints:
             if hint in lowered:
-                text = pattern.sub(rf"\1{MASK}", text)
+                text = re.sub(pattern, rf"\1{MASK}", text)
                 break
     return text
 

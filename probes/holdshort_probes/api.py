@@ -74,7 +74,9 @@ def _health_fault(host: str, port: int) -> str | None:
     """A bare socket, so that no proxy or redirect can answer in the gateway's place."""
     address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     try:
-        with socket.create_connection((address, port), HEALTH_DEADLINE) as connection:
+        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as connection:
+            connection.settimeout(HEALTH_DEADLINE)
+            connection.connect((address, port))
             connection.sendall(b"GET /health HTTP/1.0\r\nHost: localhost\r\n\r\n")
             reply = connection.recv(4096).split(None, 2)
     except TimeoutError:

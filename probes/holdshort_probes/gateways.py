@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -68,13 +68,16 @@ class Gateways:
 
 
 def read_gateways(
-    listing: Listing, settings: Mapping[str, Settings], before: Gateways | None = None
+    listing: Listing, all_settings: Callable[[], Mapping[str, Settings]], before: Gateways | None = None
 ) -> Gateways:
     """With `before`, a recent good answer from /health stands, with its time: each costs the gateway a log line."""
     if not listing.entries:
         return Gateways(time.time(), (), listing.problem)
     try:
-        holders, sockets = lock_holders(), read_sockets()
+        with pool(2) as threads:  # the kernel is slow to list both, and meanwhile the YAML can be parsed
+            locks, table = threads.submit(lock_holders), threads.submit(read_sockets)
+            settings = all_settings()
+        holders, sockets = locks.result(), table.result()
     except (OSError, psutil.Error) as error:
         return Gateways(time.time(), (), Problem("the kernel's lock and socket tables", str(error)))
     units = read_units(listing.root)

@@ -1,4 +1,4 @@
-"""Who holds which file lock."""
+"""Who holds which file lock, and whether they still run. Straight from /proc, for callers that must start fast."""
 
 import os
 from collections import defaultdict
@@ -18,6 +18,12 @@ def lock_holders() -> dict[str, list[int]]:
         for path in _open_paths(pid, locked):
             holders[path].append(pid)
     return dict(holders)
+
+
+def run_state(pid: int) -> str:
+    with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
+        return {b"Z": "gone", b"T": "stopped"}.get(file.read().rpartition(b")")[2].split()[0], "running")
+    return "gone"
 
 
 def _open_paths(pid: int, inodes: set[int]) -> set[str]:

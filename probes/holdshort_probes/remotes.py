@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from holdshort_probes.files import read_bytes
 from holdshort_probes.git import GitError, git, git_output
 from holdshort_probes.runner import current_scope
 from holdshort_probes.ssh import Connections
+from holdshort_probes.urls import on_a_forge
+
+FEW_REFS = 32_000  # bytes of packed-refs, or about 500
 
 # An ordinary fetch moves tracking refs and FETCH_HEAD, which breaks an agent's pulls and defeats its
 # --force-with-lease. The empty refmap is what keeps git from moving the tracking ref as well.
@@ -72,7 +75,14 @@ def fetch(clone: Clone, upstream: Upstream, connections: Connections, deadline: 
             with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
                 refspec = f"+{upstream.ref}:{private}"
                 result = git(
-                    clone.path, *_PRIVATE_FETCH, "--", upstream.remote, refspec, env=env, deadline=deadline
+                    clone.path,
+                    *_protocol(clone, upstream),
+                    *_PRIVATE_FETCH,
+                    "--",
+                    upstream.remote,
+                    refspec,
+                    env=env,
+                    deadline=deadline,
                 )
             if result.ok:
                 return Answer(time.time(), True, git_output(clone.path, "rev-parse", "--verify", private))
@@ -84,6 +94,12 @@ def fetch(clone: Clone, upstream: Upstream, connections: Connections, deadline: 
 
 
 def list_tip(clone: Clone, upstream: Upstream, connections: Connections, deadline: float) -> Answer:
+    if upstream.url.startswith("/"):  # on this disk: one process can say what would take a listing three
+        direct = git(
+            upstream.url, "--git-dir=.", "show-ref", "--verify", "--hash", upstream.ref, deadline=deadline
+        )
+        if direct.ok:
+            return Answer(time.time(), False, direct.out.strip())
     # With --heads the remote leaves out its tags and pull requests.
     listing = (
         "ls-remote",
@@ -94,7 +110,9 @@ def list_tip(clone: Clone, upstream: Upstream, connections: Connections, deadlin
     )
     try:
         with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
-            lines = git_output(clone.path, *listing, env=env, deadline=deadline).splitlines()
+            lines = git_output(
+                clone.path, *_protocol(clone, upstream), *listing, env=env, deadline=deadline
+            ).splitlines()
     except GitError as error:
         return Answer(time.time(), False, error=str(error))
     # The pattern also matches as a suffix of other names.
@@ -127,6 +145,14 @@ def compare(clone: Clone, answer: Answer) -> Reading:
         return Reading(clone, answer)  # history is missing, so any count would be invented
     outgoing = tuple(commit[1:] for commit in commits if commit[0] == "<")
     return Reading(clone, answer, Distance(len(outgoing), len(commits) - len(outgoing)), outgoing)
+
+
+def _protocol(clone: Clone, upstream: Upstream) -> tuple[str, ...]:
+    """Version 0 saves a round trip, but sends every ref: not for a forge with its pull requests, or many tags."""
+    with suppress(OSError):
+        if os.path.getsize(f"{clone.common_dir}/packed-refs") < FEW_REFS and not on_a_forge(upstream.url):
+            return ("-c", "protocol.version=0")
+    return ()
 
 
 @contextmanager

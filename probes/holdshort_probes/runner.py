@@ -3,14 +3,16 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
 
 DEADLINE = 30.0
 GRACE = 0.5  # between SIGTERM, on which git removes its lock files, and SIGKILL
@@ -60,8 +62,10 @@ def current_scope() -> Scope:
     return _scope.get()
 
 
-def pool(workers: int) -> ThreadPoolExecutor:
+def pool(workers: int) -> "ThreadPoolExecutor":
     """Threads whose programs are cancelled with the caller's."""
+    from concurrent.futures import ThreadPoolExecutor
+
     return ThreadPoolExecutor(workers, initializer=current_scope().enter)
 
 
@@ -81,7 +85,7 @@ def run(
     if scope.cancelled:
         return Result(None, "", "cancelled")
     # Files, not pipes: a daemon that the program leaves behind would hold a pipe open.
-    with TemporaryFile() as fed, TemporaryFile() as out, TemporaryFile() as err:
+    with scratch_file() as fed, scratch_file() as out, scratch_file() as err:
         if isinstance(stdin, str):
             fed.write(os.fsencode(stdin))
             stdin = fed
@@ -210,6 +214,15 @@ def _stop(*processes: subprocess.Popen[bytes]) -> None:
 def _signal(process: subprocess.Popen[bytes], number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
+
+
+def scratch_file() -> IO[bytes]:
+    """In memory where it can be, so that a full disk does not stop us from looking."""
+    if sys.platform == "linux":
+        return open(os.memfd_create("holdshort"), "w+b")
+    from tempfile import TemporaryFile
+
+    return TemporaryFile()
 
 
 def _text(file: IO[bytes]) -> str:

@@ -4,17 +4,15 @@ import hashlib
 import os
 import re
 import shlex
-import socket
 import stat
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from tempfile import gettempdir
+from contextlib import contextmanager, nullcontext, suppress
 
 from holdshort_probes.git import GitError, git_environment
 from holdshort_probes.runner import run
-from holdshort_probes.urls import server, ssh_destination
+from holdshort_probes.urls import server, ssh_destination, uses_ssh
 
 # A stock sshd allows 10 channels on a connection, and starts to refuse at 10 logins in progress.
 MASTERS, CHANNELS, LOGINS = 4, 8, 8
@@ -50,7 +48,7 @@ class Connections:
         command = os.getenv("GIT_SSH_COMMAND") or own_command or shlex.quote(os.getenv("GIT_SSH") or "ssh")
         base = self._socket_for(command, destination, clone) if destination and self._share else None
         if base is None or destination is None:
-            with self._logins[server(url)]:
+            with self._logins[server(url)] if uses_ssh(url) else nullcontext():
                 yield None
             return
         with self._channel(base) as path:
@@ -150,7 +148,7 @@ def _socket_name(command: str, destination: list[str], clone: str) -> str | None
 
 
 def _private_folder() -> str | None:
-    folder = f"{os.getenv('XDG_RUNTIME_DIR') or gettempdir()}/holdshort-ssh-{os.getuid()}"
+    folder = f"{os.getenv('XDG_RUNTIME_DIR') or '/tmp'}/holdshort-ssh-{os.getuid()}"
     with suppress(OSError):
         os.makedirs(folder, mode=0o700, exist_ok=True)
         status = os.lstat(folder)
@@ -167,6 +165,8 @@ def _private_folder() -> str | None:
 
 
 def _answers(path: str) -> bool:
+    import socket
+
     with socket.socket(socket.AF_UNIX) as probe:
         try:
             probe.connect(path)

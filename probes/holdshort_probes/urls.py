@@ -38,6 +38,15 @@ def without_login(url: str) -> str:
     return re.sub(r"^(\w+://[^/:@]*):[^/]*@", r"\1@", url)
 
 
+def uses_ssh(url: str) -> bool:
+    return bool(server(url)) and ("://" not in url or "ssh" in url.partition("://")[0])
+
+
+def on_a_forge(url: str) -> bool:
+    """Forges are reached over HTTP or as the user `git`."""
+    return url.startswith("http") or "git@" in url
+
+
 def ssh_destination(url: str) -> list[str] | None:
     """The arguments that git would give ssh; None for another transport, or a form that we leave to git."""
     found = re.match(r"(?:git\+)?ssh://(\w[\w.@-]*)(?::(\d+))?/", url) or re.match(

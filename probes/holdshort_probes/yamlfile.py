@@ -14,7 +14,7 @@ MAX_DEPTH = 200
 def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
     """With `typed` off, every scalar stays the text that was written."""
     try:
-        if len(text) > 2000 or "*" in text:  # a short text without aliases cannot do harm
+        if _may_be_a_bomb(text):
             _refuse_bombs(text, path)
         return yaml.load(text, yaml.CSafeLoader if typed else yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -22,6 +22,12 @@ def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
         raise Unreadable(path, f"not YAML: {error.problem}{line}", malformed=True) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise Unreadable(path, f"not YAML: {str(error).splitlines()[0]}", malformed=True) from None
+
+
+def _may_be_a_bomb(text: str) -> bool:
+    """Without aliases, bulk or many openings it cannot be, and is spared a second parse."""
+    openings = sum(map(text.count, ("[", "{", "- - ", "? ")))
+    return len(text) > MAX_NODES or openings > MAX_DEPTH or ("&" in text and "*" in text)
 
 
 def _refuse_bombs(text: str, path: Path) -> None:

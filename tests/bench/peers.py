@@ -216,11 +216,12 @@ def console():
 
         with Screen(box, [HOLDSHORT]) as screen:
             screen.wait_for("all ok")
-            screen.press("\t", "Profiles · ")
+            screen.press("2", "Registered")
             latencies = {"Key to paint": [], "File change to screen": [], "Parked push to screen": []}
             for number in range(1, 2 * RUNS):
                 screen.drain(0.5)
-                latencies["Key to paint"].append(screen.press("j" if number % 2 else "k", "Profiles · agent"))
+                latencies["Key to paint"].append(screen.press("j" if number % 2 else "k", "agent1"))
+            screen.press("2", "Cron")
             for number in range(2 * RUNS):
                 screen.drain(0.7)
                 box.profiles.job("default", f"new{number}", workdir=None)

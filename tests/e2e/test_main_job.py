@@ -143,6 +143,10 @@ async def test_it_paints_before_any_answer_and_follows_files(box):
             for name in ("first", "second"):
                 box.profiles.job("writer", name)
                 await terminal.wait(lambda name=name: f"writer/{name}" in terminal.text, patience=5)
+            (gateway,) = box.profiles.start("writer")
+            await terminal.see(f"pid {gateway.pid}")
+            gateway.kill()
+            await terminal.wait(lambda: "down: pid file" in terminal.text, patience=8)
             box.write(good / "draft.md", "")
             box.write(".hermes/profiles/writer/cron/jobs.json", "{")
             await terminal.wait(

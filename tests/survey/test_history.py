@@ -209,7 +209,7 @@ def test_compare_shows_only_what_differs_and_secrets_only_as_set(box):
 
 def test_watch_notifies_of_a_change_of_verdict_and_ends_on_sigterm(box):
     _, clone = box.site()
-    box.config('[notify]\ncommand = ["sh", "-c", "cat >> ~/told"]')
+    box.config('[toolchain]\ntools = []\n[notify]\ncommand = ["sh", "-c", "cat >> ~/told"]')
     box.write(clone / "draft", "")
     watcher = box.spawn(["holdshort", "watch"], stdout=subprocess.PIPE)
     assert b"1 uncommitted change" in watcher.stdout.readline()

@@ -1,6 +1,7 @@
 """Every command, its flags and its examples."""
 
 import argparse
+from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from holdshort import __version__
@@ -223,7 +224,9 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {shown(message)}\nSee {self.prog} --help\n")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
+    """With `argv`, only the commands that it mentions are built."""
+    every = [command for commands in GROUPS.values() for command in commands]
     listing = "".join(
         f"\n{group}:\n" + "".join(f"  {command.name:<10} {command.summary}\n" for command in commands)
         for group, commands in GROUPS.items()
@@ -236,7 +239,7 @@ def build_parser() -> argparse.ArgumentParser:
     for name, options in SHARED:
         parser.add_argument(name, **options)
     subparsers = parser.add_subparsers(prog="holdshort", metavar="COMMAND", help=argparse.SUPPRESS)
-    for command in (command for commands in GROUPS.values() for command in commands):
+    for command in [command for command in every if command.name in argv] or every:
         examples = "examples:\n" + "".join(f"  holdshort {example}\n" for example in command.examples)
         sub = subparsers.add_parser(
             command.name, help=command.summary, description=command.summary, epilog=examples, **style
@@ -251,7 +254,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    parser = build_parser()
+    parser = build_parser(argv)
     runners = {command.name for commands in GROUPS.values() for command in commands if command.takes_command}
     split = argv.index("--") if "--" in argv else len(argv)
     if runners.isdisjoint(argv[:split]):

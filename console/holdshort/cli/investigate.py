@@ -15,6 +15,8 @@ from holdshort.show.history import comparison_lines, event_line
 from holdshort.text import iso, moment, tilde
 from holdshort.verdicts.compare import compare_hosts, compare_profiles
 
+TOOLS_EVERY = 3600
+
 
 def log(args: Namespace) -> int:
     since, until = (
@@ -110,7 +112,11 @@ def watch(args: Namespace) -> int:
     with host.store.reading() as db:
         position, _ = history.noted_after(db, None)
     threading.Thread(target=host.watch, args=(lambda _: measured.set(),), daemon=True).start()
+    tools_due = 0.0
     while measured.wait():
+        if time.monotonic() > tools_due:  # only here: starting every tool is too much for an idle console
+            tools_due = time.monotonic() + TOOLS_EVERY
+            threading.Thread(target=host.traits, daemon=True).start()
         time.sleep(1)  # gathers a burst into one message
         measured.clear()
         try:

@@ -1,5 +1,7 @@
 """The `holdshort` command: parse, dispatch, and turn failures into a message and an exit code."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -15,6 +17,8 @@ from holdshort_probes.runner import PROCESS
 
 
 def main() -> int:
+    gc.set_threshold(50_000)  # starting up makes many objects and almost no garbage
+    atexit.register(gc.freeze)  # nor is there any point in collecting on the way out
     args = parse(sys.argv[1:])
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _stop)

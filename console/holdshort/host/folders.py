@@ -53,9 +53,9 @@ class FolderWatch:
         batches = watch(
             *self._folders,
             watch_filter=None,
-            debounce=100,
-            step=25,
-            rust_timeout=250,
+            debounce=150,
+            step=50,
+            rust_timeout=1000,
             yield_on_timeout=True,
             stop_event=self._rearm,
             recursive=False,

@@ -55,9 +55,8 @@ class LocalHost:
             if "clones" in panels:
                 survey.discover()
                 survey.sweep.read(survey.choose_clones())
-            measured: dict[PanelName, Panel] = {
-                name: survey.panel(name) for name in panels if name not in ("clones", "queue")
-            }
+            hermes: tuple[PanelName, ...] = ("gateways", "profiles", "cron")  # the slowest to answer first
+            measured = {name: survey.panel(name) for name in hermes if name in panels}
             if "queue" in panels:
                 self._settle(survey.config)
                 measured["queue"] = survey.panel("queue")

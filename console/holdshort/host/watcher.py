@@ -13,19 +13,18 @@ from holdshort.host.folders import FolderWatch
 from holdshort.model.panels import PANELS, Panel, PanelName, Row, Snapshot
 from holdshort.model.passes import PassInfo
 from holdshort.store.database import STAMP, Store, StoreError
-from holdshort.survey.history import chronicle_toolchain
 from holdshort.survey.panels import Survey
-from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import clock, seconds
 from holdshort.verdicts.findings import unmeasured_panel
 from holdshort_probes.clones import Clone
+from holdshort_probes.locks import run_state
 from holdshort_probes.profiles import IDENTITY_FILES
-from holdshort_probes.runner import Scope, current_scope
+from holdshort_probes.runner import Scope
 
-HERMES_EVERY = 10  # a gateway that is killed changes no file
-CLONES_EVERY = 30  # nor does an edit deep in a work tree, in a folder that we watch
+PULSE_EVERY = 3
+HERMES_EVERY = 45  # for what changes no watched file: a socket that closes, a job that falls overdue
+CLONES_EVERY = 30  # and an edit deep in a work tree
 SECONDS_PER_CLONE = 0.5  # stretches that poll on a host with very many
-TOOLS_EVERY = 3600
 HUNG_AFTER = 120
 
 _HERMES_FILES = {
@@ -37,8 +36,8 @@ _HERMES_FILES = {
 class Lane:
     """Runs its work when poked and every so often. Pokes that come during a run make one more run."""
 
-    def __init__(self, work: Callable[[], None], period: Callable[[], float], delay: float = 0) -> None:
-        self._work, self._period, self._delay = work, period, delay
+    def __init__(self, work: Callable[[], None], period: Callable[[], float]) -> None:
+        self._work, self._period = work, period
         self._poked = threading.Event()
 
     def poke(self, *_: object) -> None:
@@ -46,7 +45,6 @@ class Lane:
 
     def run(self, scope: Scope) -> None:
         scope.enter()
-        self._poked.wait(self._delay)
         while not scope.cancelled:
             self._poked.clear()
             started = time.thread_time()
@@ -66,7 +64,8 @@ class Watcher:
         self._clones = Lane(self._look_at_clones, self._clone_period)
         self._queue = Lane(self._look_at_queue, lambda: CLONES_EVERY)
         self._upkeep = Lane(self._settle_queue, lambda: seconds(self.survey.config.file.clones.fetch_every))
-        self._tools = Lane(self._look_at_tools, lambda: TOOLS_EVERY, delay=CLONES_EVERY)
+        self._pulse = Lane(self._check_pulse, lambda: PULSE_EVERY)
+        self._pulses: dict[int, str] = {}
         self._folders = FolderWatch()
         self._panels: dict[PanelName, Panel] = {}
         self._passes: tuple[PassInfo, ...] = ()
@@ -80,7 +79,7 @@ class Watcher:
 
     @property
     def _lanes(self) -> tuple[Lane, ...]:
-        return (self._clones, self._judging, self._queue, self._hermes, self._upkeep, self._tools)
+        return (self._hermes, self._clones, self._judging, self._queue, self._upkeep, self._pulse)
 
     def run(self, scope: Scope) -> None:
         for lane in self._lanes:
@@ -168,11 +167,13 @@ class Watcher:
         with suppress(StoreError, OSError):  # the queue's panel reports the store
             settle(self.survey.config, self.survey.store, self._refused_logins)
 
-    def _look_at_tools(self) -> None:
-        config = self.survey.config
-        manifest = measure_manifest(config.file.toolchain.tools, os.environ, str(config.places.home))
-        if not current_scope().cancelled:  # or every tool would look absent
-            chronicle_toolchain(manifest, self.survey.store, time.time())
+    def _check_pulse(self) -> None:
+        """A gateway that is killed changes no file, and this costs far less than a whole look."""
+        pids = (row.fields.get("pid") for row in self._rows_of("gateways"))
+        states = {pid: run_state(pid) for pid in pids if pid}
+        if any(self._pulses.get(pid, "running") != state for pid, state in states.items()):
+            self._hermes.poke()
+        self._pulses = states
 
     def _rows_of(self, name: PanelName) -> tuple[Row, ...]:
         return self._panels[name].rows if name in self._panels else ()

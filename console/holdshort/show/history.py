@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from holdshort.model.events import Event
 from holdshort.show.lines import BLANK, Line, line, span
+from holdshort.show.wrapping import cell_len
 from holdshort.text import clock, count, shown, some, tilde
 from holdshort.verdicts.compare import Comparison
 
@@ -41,8 +42,6 @@ def event_line(event: Event, now: float, host: str = "") -> Line:
 
 def comparison_lines(comparison: Comparison, noun: str, width: int) -> Iterator[Line]:
     """Side by side where that fits without cutting anything; otherwise each value with those who have it."""
-    from rich.cells import cell_len
-
     columns, rows = comparison.columns, comparison.rows
     if len(columns) < 2:
         yield line(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from holdshort.model.panels import Finding, Panel, Row, Section
 from holdshort.show.lines import BLANK, SYMBOLS, Line, Span, heading, labelled, line, mark, paragraph, span
+from holdshort.show.wrapping import cell_len
 from holdshort.text import clock, shown
 
 TITLES = {
@@ -44,8 +45,6 @@ def since(finding: Finding, now: float) -> str:
 
 def panel_lines(panel: Panel, now: float) -> Iterator[Line]:
     """For the command line: nothing is cut, and each finding has its remedy."""
-    from rich.cells import cell_len
-
     yield line(
         span(f"{TITLES[panel.name]} · {panel.headline}", "heading"),
         span(panel.note and f"  {panel.note}", "muted"),

@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 
-from rich.cells import cell_len, set_cell_size
-
 from holdshort.show.lines import Line, Span
+
+
+def cell_len(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich import cells
+
+    return cells.cell_len(text)
 
 
 def cut(text: str, width: int) -> str:
     """Exactly `width` cells. What was shortened says so."""
+    from rich.cells import set_cell_size
+
     if width <= 0:
         return ""
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
@@ -17,7 +25,7 @@ def cut(text: str, width: int) -> str:
 def wrapped(line: Line, width: int) -> list[Sequence[Span]]:
     """Broken at a space where one is near, and with a hanging indent. Nothing is dropped."""
     text = line.text
-    if (len(text) if text.isascii() else cell_len(text)) <= width:
+    if cell_len(text) <= width:
         return [line.spans]
     hang = min(line.hang, width // 3)
     rows: list[Sequence[Span]] = []

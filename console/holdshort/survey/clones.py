@@ -11,9 +11,12 @@ from holdshort_probes.clones import Clone, NoClone, Upstream, read_clone
 from holdshort_probes.remotes import Answer, Reading, compare, fetch, list_tip
 from holdshort_probes.runner import pool
 from holdshort_probes.ssh import CHANNELS, MASTERS, Connections
-from holdshort_probes.urls import server
+from holdshort_probes.urls import server, uses_ssh
 
 LOCAL_THREADS = 4
+THREADS_PER_SERVER = 16
+
+Lane = tuple[str | None, int]  # a server, or None for work in the clone; and how many threads it gets
 
 
 class CloneSweep:
@@ -33,7 +36,7 @@ class CloneSweep:
         self._asking: set[Upstream] = set()
         self._queued: set[str] = set()
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._pools: dict[str | None, ThreadPoolExecutor] = {}
+        self._pools: dict[Lane, ThreadPoolExecutor] = {}
         self._busy = 0
         self._closed = False
         self._crash: BaseException | None = None
@@ -53,7 +56,7 @@ class CloneSweep:
             for path in paths:
                 if path not in self._queued:
                     self._queued.add(path)
-                    self._submit(None, partial(self._read, path))
+                    self._submit((None, LOCAL_THREADS), partial(self._read, path))
 
     def ask_again(self, every: float | None = None, *, only: Collection[str] | None = None) -> None:
         """With `every`, only where it is due: later after each failure, and never after a refused login."""
@@ -118,7 +121,14 @@ class CloneSweep:
     def _ask(self, clone: Clone, upstream: Upstream) -> None:
         if upstream not in self._asking:
             self._asking.add(upstream)
-            self._submit(server(upstream.url), partial(self._answer, clone, upstream))
+            threads = (
+                MASTERS * CHANNELS
+                if uses_ssh(upstream.url)
+                else THREADS_PER_SERVER
+                if server(upstream.url)
+                else LOCAL_THREADS
+            )
+            self._submit((server(upstream.url), threads), partial(self._answer, clone, upstream))
 
     def _answer(self, clone: Clone, upstream: Upstream) -> None:
         answer = self._listing(clone, upstream)
@@ -160,11 +170,11 @@ class CloneSweep:
             path for path, each in self.readings.items() if getattr(each.clone, "upstream", None) == upstream
         ]
 
-    def _submit(self, lane: str | None, task: Callable[[], None]) -> None:
+    def _submit(self, lane: Lane, task: Callable[[], None]) -> None:
         if self._closed:
             return
         if lane not in self._pools:
-            self._pools[lane] = pool(MASTERS * CHANNELS if lane else LOCAL_THREADS)
+            self._pools[lane] = pool(lane[1])
         self._busy += 1
         self._pools[lane].submit(task).add_done_callback(self._finished)
 

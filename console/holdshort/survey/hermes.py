@@ -45,7 +45,7 @@ class Hermes:
     def gateways(self) -> Gateways:
         from holdshort_probes.gateways import read_gateways
 
-        return read_gateways(self.listing, self.settings, self._gateways_before)
+        return read_gateways(self.listing, lambda: self.settings, self._gateways_before)
 
     @cached_property
     def stores(self) -> list[JobStore]:

@@ -15,7 +15,6 @@ from holdshort.model.passes import PassInfo
 from holdshort.store import measurements, queue
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.clones import CloneSweep
-from holdshort.survey.guards import job_guards, profile_guards
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.history import chronicle
 from holdshort.survey.records import clone_records
@@ -141,6 +140,7 @@ class Survey:
         )
 
     def _profiles(self, now: float) -> Panel:
+        from holdshort.survey.guards import profile_guards
         from holdshort.verdicts.profiles import judge_profiles
 
         return judge_profiles(
@@ -184,6 +184,7 @@ class Survey:
 
     @cached_property
     def _schedulers(self) -> "list[Scheduler]":
+        from holdshort.survey.guards import job_guards
         from holdshort.verdicts.cron import Scheduler, why_idle
         from holdshort_probes.ledger import Ledger, read_ledger
 

@@ -2,18 +2,20 @@
 
 import os
 import re
+import time
 from collections import defaultdict
 
 from holdshort.model.events import Traits
 from holdshort.secrets import MASK, is_secret_name, redact
 from holdshort.survey.guards import job_guards, profile_guards
+from holdshort.survey.history import chronicle_toolchain
 from holdshort.survey.panels import Survey
 from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import short, tilde
 from holdshort.verdicts.clones import by_remote
 from holdshort_probes.clones import read_clone
 from holdshort_probes.hermes import hermes_version
-from holdshort_probes.runner import pool
+from holdshort_probes.runner import current_scope, pool
 from holdshort_probes.settings import Settings
 
 _SECRET_KEY = re.compile(
@@ -30,6 +32,8 @@ def read_traits(survey: Survey) -> Traits:
             measure_manifest, config.file.toolchain.tools, os.environ, str(config.places.home)
         )
         groups = by_remote(threads.map(read_clone, sorted(survey.choose_clones())))
+    if not current_scope().cancelled:  # or every tool would look absent
+        chronicle_toolchain(manifest.result(), survey.store, time.time())
     host = {"hermes": hermes_version(hermes.listing.root) or "not found"}
     host |= {f"tool {tool.name}": tool.version or "present" for tool in manifest.result().tools if tool.path}
     for remote, clones in groups.items():
