@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo run test soak bench bench-large check screenshots docs clean
+.PHONY: demo run test soak bench bench-large check wheel screenshots docs clean
 
 demo: .venv/.installed
 	$(BIN)/holdshort demo
@@ -26,6 +26,9 @@ check: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: .venv/.installed
+	tests/check_wheel.sh
 
 screenshots: .venv/.dev
 	$(BIN)/python tests/screenshots.py

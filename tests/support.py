@@ -190,11 +190,14 @@ class Tmux:
     def text(self):
         return self("capture-pane", "-p")
 
-    def see(self, *texts):
+    def wait(self, condition):
         try:
-            until(lambda: all(text in self.text for text in texts), patience=30)
+            until(condition, patience=30)
         except AssertionError:
-            fail(f"never saw {texts}:\n{self.text}")
+            fail(f"never held; the screen was:\n{self.text}")
+
+    def see(self, *texts):
+        self.wait(lambda: all(text in self.text for text in texts))
 
     def press(self, *keys):
         self("send-keys", *keys)

@@ -113,7 +113,7 @@ def sizes():
                 times["Console: all clones answered"] = screen.wait_for("fetched") - screen.started
                 screen.drain(3)
                 keys = {
-                    "Cron alone": ("4", "Prompt"),
+                    "Cron alone": ("4", "Next run"),
                     "Filter": ("/job 7", "shown"),
                     "History": ("\rh", "HEAD a"),
                     "Compare": ("c", "odd one out"),

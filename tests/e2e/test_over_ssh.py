@@ -84,6 +84,15 @@ def test_it_is_legible_without_utf8_or_colour(box, env):
     assert "LC_ALL" not in env or box.cli("status", env=env).stdout.isascii()
 
 
+def test_a_filter_typed_in_one_burst_is_not_taken_for_commands(box):
+    box.site("projects/qx")
+    box.site("other")
+    terminal = Tmux(box, "exec holdshort")
+    terminal.see("all ok")
+    terminal.press("-l", "/s/qx")
+    terminal.see("1 of 2 shown")
+
+
 def test_piped_output_is_plain_and_a_closed_pipe_is_quiet(box):
     box.site()
     assert "✓ ~/site" in box.cli().stdout and "\x1b" not in box.cli(env={"FORCE_COLOR": "1"}).stdout

@@ -82,7 +82,7 @@ def test_a_week_of_drift_reads_back(box, travel):
         ("vanished", job),
         ("appeared", "cron.vanished"),
     ]
-    assert told(box, "--row", "default", "--kind", "changed") == [("changed", "model"), ("changed", "pid")]
+    assert told(box, "--row", "default", "--kind", "changed") == [("changed", "pid"), ("changed", "model")]
     (crash,) = box.row("gateways", "default").findings
     assert abs(crash.since - (time.time() - 2 * DAY)) < 60 and "since" in box.cli("status", "gateways").stdout
     assert box.panel("cron").rows == () and told(box, "--limit", "1") == [("cleared", "cron.vanished")]

@@ -114,7 +114,7 @@ async def test_a_pass_asks_for_its_params_and_checks_them(box, clones):
         await terminal.see("pass post clear", "new.md is free")
 
 
-async def test_two_consoles_agree_and_a_config_typo_costs_only_a_notice(box):
+async def test_a_decision_made_elsewhere_shows_and_a_config_typo_costs_only_a_notice(box):
     request = box.json("park", "--", "true")["id"]
     async with console() as first:
         await first.see(request)

@@ -224,7 +224,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {shown(message)}\nSee {self.prog} --help\n")
 
 
-def build_parser(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
+def build_parser(argv: Sequence[str] = (), *, grouped_help: bool = True) -> argparse.ArgumentParser:
     """With `argv`, only the commands that it mentions are built."""
     every = [command for commands in GROUPS.values() for command in commands]
     listing = "".join(
@@ -238,7 +238,9 @@ def build_parser(argv: Sequence[str] = ()) -> argparse.ArgumentParser:
     parser.set_defaults(handler="console:console", takes_command=False)
     for name, options in SHARED:
         parser.add_argument(name, **options)
-    subparsers = parser.add_subparsers(prog="holdshort", metavar="COMMAND", help=argparse.SUPPRESS)
+    subparsers = parser.add_subparsers(
+        prog="holdshort", metavar="COMMAND", help=argparse.SUPPRESS if grouped_help else None
+    )
     for command in [command for command in every if command.name in argv] or every:
         examples = "examples:\n" + "".join(f"  holdshort {example}\n" for example in command.examples)
         sub = subparsers.add_parser(

@@ -37,5 +37,5 @@ def completion(args: Namespace) -> int:
 
     from holdshort.cli.commands import build_parser
 
-    print(shtab.complete(build_parser(), args.shell))
+    print(shtab.complete(build_parser(grouped_help=False), args.shell))
     return 0

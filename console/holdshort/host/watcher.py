@@ -205,7 +205,9 @@ class Watcher:
 
         on(survey.store.folder, self._queue.poke, ("", STAMP))
         on(survey.store.folder, self._hermes.poke, (STAMP,))
-        on(survey.config.places.config.parent, self._hermes.poke, ("", survey.config.places.config.name))
+        config = survey.config.places.config
+        for step in (config, *config.parents[:2]):  # its folder may be made while we run
+            on(step.parent, self._hermes.poke, ("", step.name))
         on(listing.root.parent, self._hermes.poke, (listing.root.name,))
         on(listing.root / "profiles", self._hermes.poke)
         for entry in listing.folders:

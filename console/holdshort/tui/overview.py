@@ -37,7 +37,8 @@ class Overview(RowPage):
         Binding(
             "r", "app.refresh_hosts", "Refresh", tooltip="Measure everything again, and retry refused logins"
         ),
-        Binding("slash", "filter", "Filter", key_display="/", tooltip="Filter the rows"),
+        # With priority, so that text typed straight after it over a slow link already goes to the filter.
+        Binding("slash", "filter", "Filter", key_display="/", tooltip="Filter the rows", priority=True),
         HISTORY,
         HELP,
         Binding("q", "app.quit", "Quit"),
@@ -91,6 +92,9 @@ class Overview(RowPage):
         self._arrange()
         self._draw_detail()
         self.query_one("#status", Bar).show(self._status())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return not (action == "filter" and isinstance(self.focused, Input))
 
     def on_resize(self) -> None:
         self.redraw()
