@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 from textual.color import Color
 
-from holdshort.demo.drifting import build_drifting_host
+from holdshort.model.panels import Panel, Row, Snapshot
 from holdshort.tui.themes import load_themes
+from holdshort.verdicts.findings import finding
 
 from support import console
 
@@ -49,37 +50,91 @@ async def test_a_theme_is_previewed_chosen_and_remembered_and_a_broken_one_costs
         assert terminal.app.theme == "mine" and "#aa00aa" in terminal.app.export_screenshot()
 
 
-def steady(text):
-    """The frame and the words, without what differs from run to run: lines with such values keep only their start."""
-    varying = re.compile(
-        r"\d\d:\d\d|\b[0-9a-f]{8,}\b|pid |127\.0\.0\.1|holdshort-demo|@|^.*→ origin main.*waiting"
-    )
-    return (
-        "\n".join(
-            re.split(r"\d", each[: found.start()])[0].rstrip(" ─") + " …"
-            if (found := varying.search(each))
-            else each.rstrip()
-            for each in text.split("\n")
+class Recorded:
+    """A host whose answers never vary, so that only a change of look can change a snapshot."""
+
+    name, read_only = "atlas", False
+
+    def watch(self, progress):
+        def row(label, cell, code=None, summary=""):
+            findings = (
+                (finding(code, summary, path=label, profile=label, id=label, cure="Set a key"),)
+                if code
+                else ()
+            )
+            return Row(
+                label,
+                (label, cell),
+                findings,
+                summary,
+                {},
+                (("Path", f"/home/op/{label}"), ("Read", "at five")),
+            )
+
+        rows = {
+            "clones": [
+                row(
+                    "~/notes",
+                    "main",
+                    "clone.fetch_failed",
+                    "fetch failed: no route to host; last good Tue 17:40",
+                ),
+                row(
+                    "~/サイト",
+                    "main",
+                    "clone.behind",
+                    "8 behind origin (git status says 2), and words that cannot all fit",
+                ),
+                *(row(f"~/calm{number}", "main", None, "in sync with origin") for number in range(7)),
+            ],
+            "profiles": [
+                row("Writer", "", "profile.case", "not registered"),
+                row("writer", "", None, "nous/hermes-4-70b"),
+            ],
+            "gateways": [
+                row("scout", "pid 4117", "gateway.not_bound", "no listener: API enabled, but no key is set")
+            ],
+            "cron": [row("writer/publish", "Mon 05:00", "cron.no_workdir", "no workdir")],
+            "queue": [],
+        }
+        panels = (
+            Panel(name, str(len(each)), ("Name", "More"), tuple(each), "Nothing here.", 1)
+            for name, each in rows.items()
         )
-        + "\n"
-    )
+        progress(Snapshot(self.name, 1, tuple(panels)))
+
+    def detail(self, *_):
+        return ()
+
+    def close(self):
+        pass
 
 
 @pytest.mark.parametrize(
-    ("name", "keys", "arrived"),
-    [("overview", "", "8 behind"), ("profiles", "2", "Registered"), ("help", "?", "Here")],
+    ("name", "size", "keys", "arrived"),
+    [
+        ("overview", (80, 24), "", "8 behind"),
+        ("wide", (160, 45), "", "at five"),
+        ("clones", (80, 24), "1j", "pull --ff-only"),
+        ("small", (50, 12), "", "~/notes"),
+    ],
 )
-async def test_the_look(box, name, keys, arrived):
-    build_drifting_host(box)
-    host = box.host()
-    host.name = "demo"
-    async with console(host) as terminal:
+async def test_the_look(box, name, size, keys, arrived):
+    path = Path(__file__).with_name("snapshots") / f"{name}.txt"
+    async with console(Recorded(), size=size) as terminal:
+
+        def screen():
+            return (
+                re.sub(
+                    r" *$", "", re.sub(r" +\d\d:\d\d *\n", "\n", terminal.text, count=1), flags=re.MULTILINE
+                )
+                + "\n"
+            )
+
         await terminal.settled()
         await terminal.press(*keys)
         await terminal.see(arrived)
-        terminal.app.clear_notifications()
         await terminal.pilot.pause()
-        path, seen = Path(__file__).with_name("snapshots") / f"{name}.txt", steady(terminal.text)
-    if WRITE:
-        path.write_text(seen)
-    assert seen == path.read_text()
+        if WRITE:
+            path.write_text(screen())
+        await terminal.wait(lambda: screen() == path.read_text(), patience=5)

@@ -253,6 +253,19 @@ def test_a_refused_login_is_not_retried_until_the_operator_asks(box, http_git):
     assert http_git.refusals == 2
 
 
+def test_a_clone_made_later_does_not_get_an_older_listing(box):
+    remote, first = box.site()
+    sweep = CloneSweep(10)
+    sweep.read([str(first)])
+    sweep.wait()
+    box.repos.advance(remote)
+    later = str(box.repos.clone(remote, "later"))
+    sweep.read([later])
+    sweep.wait()
+    sweep.close()
+    assert sweep.readings[later].answer.tip == box.tip(remote)
+
+
 def test_the_detail_lists_incoming_and_outgoing_commits(box):
     remote, clone = box.site()
     conflicting(box, remote, clone)

@@ -32,7 +32,7 @@ class CloneSweep:
         self._answers: dict[Upstream, Answer] = {}
         self._failures: dict[Upstream, int] = defaultdict(int)
         self._fetched: dict[str, str | None] = {}
-        self._answered: set[str] = set()
+        self._wanted_at: dict[str, float] = {}
         self._asking: set[Upstream] = set()
         self._queued: set[str] = set()
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
@@ -54,6 +54,7 @@ class CloneSweep:
         """Look at these clones again. A remote is asked only if its clone has no answer that still applies."""
         with self._lock:
             for path in paths:
+                self._wanted_at[path] = time.time()
                 if path not in self._queued:
                     self._queued.add(path)
                     self._submit((None, LOCAL_THREADS), partial(self._read, path))
@@ -152,15 +153,14 @@ class CloneSweep:
                     self._settle(reading.clone)
 
     def _listing(self, clone: Clone, upstream: Upstream) -> Answer:
-        """Clones of one remote share a listing, unless the clone has pulled or pushed since it began."""
+        """Clones of one remote share a listing, unless it began before this one was last seen to change."""
         mine: Future[Answer] = Future()
         with self._lock:
             began, shared = self._listings.get((upstream.access, upstream.ref), (0, mine))
-            if clone.path in self._answered and began < clone.read_at:
+            if began < self._wanted_at.get(clone.path, 0):
                 shared = mine
             if shared is mine:
                 self._listings[upstream.access, upstream.ref] = (time.time(), mine)
-            self._answered.add(clone.path)
         if shared is mine:
             mine.set_result(list_tip(clone, upstream, self.connections, self._deadline))
         return shared.result()

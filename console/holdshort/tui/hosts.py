@@ -5,6 +5,7 @@ import time
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from holdshort.show.lines import SYMBOLS
 from holdshort.tui.page import HELP, Page
 from holdshort.tui.rows import Item, Listing, RowList
 from holdshort.verdicts.findings import in_order
@@ -33,7 +34,8 @@ class HostsPage(Page):
 
     def draw(self) -> None:
         rows = in_order(
-            host_row(name, self.console.snapshots.get(name), time.time()) for name in self.console.hosts
+            host_row(name, self.console.snapshots.get(name), SYMBOLS, time.time())
+            for name in self.console.hosts
         )
         items = [Item(row.id, "clones", row) for row in rows]
         self.query_one(RowList).show(Listing(f"Hosts · {len(rows):,}", "", COLUMNS, 2, items))

@@ -1,6 +1,7 @@
 """A whole host as one row."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from holdshort.model.panels import Finding, Row, Snapshot
 from holdshort.text import count, span
@@ -16,12 +17,12 @@ def unreachable(snapshot: Snapshot, now: float) -> Finding:
     return finding("host.unreachable", f"{snapshot.trouble}{age}", host=snapshot.host)
 
 
-def host_row(name: str, snapshot: Snapshot | None, now: float) -> Row:
+def host_row(name: str, snapshot: Snapshot | None, marks: Mapping[str, str], now: float) -> Row:
     if snapshot and snapshot.trouble:
         return Row(name, (name, ""), (unreachable(snapshot, now),), "", {})
     rows = [row for panel in snapshot.panels for row in panel.rows] if snapshot else []
     counts = Counter(row.status for row in rows)
-    cells = (name, ", ".join(f"{counts[status]:,} {status}" for status in _COUNTED if counts[status]))
+    cells = (name, " ".join(f"{marks[status]}{counts[status]:,}" for status in _COUNTED if counts[status]))
     if (first := next(iter(in_order(row for row in rows if row.status in _COUNTED)), None)) is not None:
         lead = first.findings[0]
         return Row(

@@ -30,7 +30,8 @@ def unreadable_queue(problem: Problem, now: float) -> Panel:
 def request_row(request: Request, now: float) -> Row:
     action, asker, code = request.action, request.asker, f"queue.{request.state}"
     if request.state == "parked":
-        summary = f"{action.target}  {action.effect}  waiting {span(now - request.parked_at)}"
+        age = now - request.parked_at
+        summary = f"{action.target}  {action.effect}  {f'waiting {span(age)}' if age >= 60 else 'just now'}"
     else:
         summary = f"{action.target}  {request.state}" + (f": {request.note}" if request.note else "")
     values = (
