@@ -115,7 +115,8 @@ def sizes():
                 keys = {
                     "Cron alone": ("4", "Next run"),
                     "Filter": ("/job 7", "shown"),
-                    "History": ("\rh", "HEAD a"),
+                    "End of the filter": ("\r", "/job 7"),
+                    "History": ("h", "HEAD a"),
                     "Compare": ("c", "odd one out"),
                 }
                 for name, (key, text) in keys.items():

@@ -109,7 +109,7 @@ class Overview(RowPage):
         self.action_open()
 
     def on_row_list_left(self, event: RowList.Left) -> None:
-        here = self._regions[self._panel]
+        here = self._regions.get(self._panel, Region())
         beyond = here.bottom if event.step > 0 else here.y - 1
         for name in PANELS:
             if name in self._regions and self._regions[name].contains(here.x, beyond):
@@ -227,8 +227,11 @@ class Overview(RowPage):
             )
         if regions == self._regions:  # a new layout repaints everything
             return
+        widgets = self.query_one("#panels").children
+        if len(widgets) <= len(self._lists):  # still being mounted; the first resize comes back here
+            return
         self._regions = regions
-        for widget in self.query_one("#panels").children:
+        for widget in widgets:
             if region := regions.get(widget.id or ""):
                 widget.styles.offset = region.offset
                 widget.styles.width, widget.styles.height = region.size
