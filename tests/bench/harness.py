@@ -107,7 +107,7 @@ class Screen:
         self.written += len(data)
         return data
 
-    def wait_for(self, *texts, patience=60):
+    def wait_for(self, *texts, patience=45):
         """When the last of them had been drawn."""
         seen, give_up = b"", time.monotonic() + patience
         while not all(text.encode() in seen for text in texts):

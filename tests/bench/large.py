@@ -116,7 +116,7 @@ def sizes():
                     "Cron alone": ("4", "Next run"),
                     "Filter": ("/job 7", "shown"),
                     "End of the filter": ("\r", "/job 7"),
-                    "History": ("h", "HEAD a"),
+                    "History": ("h", "resolve"),
                     "Compare": ("c", "odd one out"),
                 }
                 for name, (key, text) in keys.items():
