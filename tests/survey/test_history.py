@@ -241,7 +241,7 @@ async def test_the_console_opens_with_what_changed_and_leads_to_history_snooze_a
     box.repos.advance(remote)
     box.cli("park", "--", "true")
     async with console() as terminal:
-        await terminal.see("2 changes since you last looked")
+        await terminal.see("2 new (h)")
         await terminal.press("h")
         await terminal.see("remote tip", "parked")
         await terminal.press("o")

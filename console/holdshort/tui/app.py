@@ -63,7 +63,7 @@ class Console(App[None], inherit_bindings=False):
         self._ascii = [] if terminal_is_utf8() else [AsciiOnly()]
         self._redraw_due = False
         self._announced: dict[str, dict[str, str]] = {}
-        self._caught_up: set[str] = set()
+        self.unread_changes: dict[str, int] = {}
         self._colours, self._theme_trouble = themes.load_themes(places.config.parent / "themes")
         for name, colours in self._colours.items():
             self.register_theme(themes.textual_theme(name, colours))
@@ -244,7 +244,7 @@ class Console(App[None], inherit_bindings=False):
         self._announce()
 
     def _announce(self) -> None:
-        """Ring for what was parked or blocked while the console was open, and say once what changed before."""
+        """Ring for what was parked or blocked while the console was open, and count what changed before."""
         for host, snapshot in self.snapshots.copy().items():
             if (now := news.alarms(snapshot)) is not None:
                 if fresh := [text for key, text in now.items() if key not in self._announced.get(host, now)]:
@@ -252,16 +252,14 @@ class Console(App[None], inherit_bindings=False):
                     self.tell("\n".join(fresh[: news.MOST_LINES]), "warning")
                 self._announced[host] = now
         open_now, looked = self.snapshots.get(self.current), self.looked_before
-        if looked and open_now and open_now.complete and self.current not in self._caught_up:
-            self._caught_up.add(self.current)
+        if looked and open_now and open_now.complete and (name := self.current) not in self.unread_changes:
+            self.unread_changes[name] = 0
 
             def arrived(found: Events) -> None:
-                if found.total:
-                    self.notify(shown_lines(news.since_last_look(found, looked)), markup=False, timeout=6)
+                self.unread_changes[name] = found.total
+                self._redraw()
 
-            self.call(
-                self, partial(self.host.log, Query(looked, kinds=CHANGES, limit=news.MOST_LINES)), arrived
-            )
+            self.call(self, partial(self.host.log, Query(looked, kinds=CHANGES, limit=1)), arrived)
 
     def _tick(self) -> None:
         self._redraw()

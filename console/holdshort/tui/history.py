@@ -57,6 +57,7 @@ class HistoryPage(Page):
         yield Document()
 
     def on_mount(self) -> None:
+        self.console.unread_changes[self.console.current] = 0
         self.action_reload()
 
     def why_not(self, action: str) -> str | None:

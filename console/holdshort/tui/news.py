@@ -1,11 +1,6 @@
 """What is worth interrupting the operator for."""
 
-import time
-
-from holdshort.model.events import Events
 from holdshort.model.panels import Snapshot
-from holdshort.show.history import event_line
-from holdshort.text import clock, count
 
 MOST_LINES = 3
 
@@ -20,13 +15,3 @@ def alarms(snapshot: Snapshot) -> dict[str, str] | None:
     return {row.id: f"Parked: {row.fields['summary']}" for row in parked} | {
         f"{report.title} {report.at}": f"Pass {report.title} {report.outcome}" for report in blocked
     }
-
-
-def since_last_look(found: Events, looked: float) -> str:
-    now = time.time()
-    newest = (
-        " ".join(event_line(event, now).text.split())[:58] for event in reversed(found.events[-MOST_LINES:])
-    )
-    return "\n".join(
-        [f"{count(found.total, 'change')} since you last looked ({clock(looked, now)}): press h", *newest]
-    )

@@ -15,6 +15,7 @@ from textual.screen import Screen
 
 from holdshort.show.lines import Span, span
 from holdshort.show.panels import tally
+from holdshort.text import clock, count
 from holdshort.tui.bars import Bar, KeyBar
 from holdshort.tui.painting import console_of
 
@@ -117,4 +118,9 @@ class Page(Screen[None]):
         for each in counts:
             left += [("  ", ""), each]
         mode = [("read-only  ", "warn")] if console.host.read_only else []
+        if unread := console.unread_changes.get(where):
+            roomy = f"{count(unread, 'change')} since you last looked ({clock(console.looked_before, time.time())})"
+            mode.append(
+                (f"{roomy}: press h  " if self.size.width >= 130 else f"{unread:,} new (h)  ", "accent")
+            )
         self.query_one("#header", Bar).show(left, [*mode, (time.strftime("%H:%M"), "muted")])
