@@ -21,7 +21,7 @@ from holdshort.host.local import LocalHost
 from holdshort.tui.app import Console
 
 async def wear_every_theme(pilot):
-    await pilot.press(\"T\", *[\"down\"] * 4, \"enter\")
+    await pilot.press(\"T\", *[\"down\"] * 4, \"end\", \"enter\")
     pilot.app.exit(pilot.app.theme)
 
 assert Console([LocalHost(find_places())], find_places()).run(headless=True, auto_pilot=wear_every_theme) == \"light\"
