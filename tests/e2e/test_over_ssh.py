@@ -84,6 +84,17 @@ def test_it_is_legible_without_utf8_or_colour(box, env):
     assert "LC_ALL" not in env or box.cli("status", env=env).stdout.isascii()
 
 
+def test_two_consoles_on_one_host_agree(box, sshd):
+    small, large = (Tmux(box, "exec ssh -tt forge 'exec holdshort'", size) for size in ((80, 24), (160, 45)))
+    request = box.json("park", "--", "true")["id"]
+    small.see(f"■ {request}")
+    for text, key in ((f"■ {request}", "a"), ("a Approve", "a"), ("y Yes", "y")):
+        large.see(text)
+        large.press(key)
+    for terminal in (small, large):
+        terminal.see("5 Parked · 0")
+
+
 def test_a_filter_typed_in_one_burst_is_not_taken_for_commands(box):
     box.site("projects/qx")
     box.site("other")

@@ -27,5 +27,5 @@ def load_preferences(state: Path) -> Preferences:
 
 def save_preferences(state: Path, preferences: Preferences) -> None:
     with suppress(OSError):
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(_file(state), msgspec.json.encode(preferences))
+        if state.is_dir():  # the store makes it; one that was removed while we ran stays removed
+            write_atomically(_file(state), msgspec.json.encode(preferences))
