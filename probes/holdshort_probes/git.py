@@ -72,6 +72,24 @@ def commit_ids(path: str, *revisions: str, **options: Any) -> list[str]:
     ).split()
 
 
+def author(path: str, env: Mapping[str, str] | None = None) -> str:
+    """Who a commit made there would name, as `Name <email>`. Raises if git has nobody."""
+    return git_output(path, "var", "GIT_AUTHOR_IDENT", env=env).rsplit(" ", 2)[0]
+
+
+def author_if_any(path: str) -> str | None:
+    try:
+        return author(path)
+    except GitError:
+        return None
+
+
+def settings_in(env: Mapping[str, str]) -> int:
+    """How many GIT_CONFIG_KEY_n variables this environment declares."""
+    count = env.get("GIT_CONFIG_COUNT", "")
+    return int(count) if count.isdigit() else 0
+
+
 def settings(path: str) -> list[tuple[str, str, str]]:
     """Scope, key and value of every setting in effect, in the order that git applies them."""
     fields = git_output(path, "config", "--list", "--show-scope", "-z").split("\0")

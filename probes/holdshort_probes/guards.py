@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from holdshort_probes.files import Unreadable, dig, read_json, read_text
+from holdshort_probes.git import settings_in
 
 PLUGIN = "holdshort"
 PLUGIN_FILES = ("__init__.py", "plugin.yaml", "guard.json")
@@ -62,10 +63,7 @@ def read_plugin(home: Path, config: Mapping[str, Any], env: Mapping[str, str]) -
         and PLUGIN in enabled
         and not (isinstance(disabled, list) and PLUGIN in disabled)
     )
-    count = env.get("GIT_CONFIG_COUNT", "")
-    keys = {
-        env.get(f"GIT_CONFIG_KEY_{index}") for index in range(min(1000, int(count)) if count.isdigit() else 0)
-    }
+    keys = {env.get(f"GIT_CONFIG_KEY_{index}") for index in range(min(1000, settings_in(env)))}
     return Plugin(tuple(command or ()), is_on, "url.holdshort::.pushInsteadOf" in keys)
 
 

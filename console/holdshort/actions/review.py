@@ -18,7 +18,7 @@ from holdshort.survey.hermes import Hermes
 from holdshort.text import clock, count, moment, short, some, span, tilde
 from holdshort.verdicts.findings import evidence
 from holdshort_probes.commits import read_commits, read_tag
-from holdshort_probes.git import GitError, git
+from holdshort_probes.git import GitError, author_if_any
 
 Facts = list[tuple[str, object]]
 
@@ -167,9 +167,7 @@ def _commit_flags(
     declared = {
         spec.author for spec in config.file.passes.values() if config.expand(spec.clone) == push.clone
     }
-    expected = set(filter(None, declared)) or {
-        git(push.clone, "var", "GIT_AUTHOR_IDENT").out.rsplit(" ", 2)[0]
-    } - {""}
+    expected = set(filter(None, declared)) or set(filter(None, [author_if_any(push.clone)]))
     ours = {update.new for update in push.updates} if push.merged else set()
     strangers = sorted({commit.author for commit in commits if commit.id not in ours} - expected)
     if expected and strangers:

@@ -13,13 +13,14 @@ from holdshort.errors import BadUsage
 from holdshort.guards import canaries, clone, job, profile
 from holdshort.guards.canaries import Proof
 from holdshort.guards.changes import Change
-from holdshort.guards.push_rule import push_rule_variables, settings_already_in
+from holdshort.guards.push_rule import push_rule_variables
 from holdshort.host.local import LocalHost
 from holdshort.show.lines import line, mark, span
 from holdshort.store import guards
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.resolve import Scope, found, resolve_and_log
 from holdshort.text import tilde
+from holdshort_probes.git import settings_in
 
 _SUBJECTS = {"clone": ["PATH"], "profile": ["NAME"], "job": ["PROFILE", "ID"], "run": [], None: []}
 
@@ -91,7 +92,7 @@ def _job(args: Namespace, host: LocalHost) -> Plan:
 
 
 def _run(args: Namespace, host: LocalHost) -> int:
-    variables = push_rule_variables(host.config().places, settings_already_in(os.environ))
+    variables = push_rule_variables(host.config().places, settings_in(os.environ))
     if args.dry_run:
         say(*(f"{name}={shlex.quote(value)}" for name, value in variables.items()))
         return 0

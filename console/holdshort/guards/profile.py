@@ -13,10 +13,11 @@ from holdshort.errors import Refused
 from holdshort.guards import profile_files
 from holdshort.guards.changes import Change, set_file
 from holdshort.guards.launcher import plan_launcher
-from holdshort.guards.push_rule import entry_command, push_rule_variables, settings_already_in
+from holdshort.guards.push_rule import entry_command, push_rule_variables
 from holdshort.passes.identity import STATED_PROFILE
 from holdshort_probes.envfile import parse_env
 from holdshort_probes.files import read_bytes, read_json
+from holdshort_probes.git import settings_in
 from holdshort_probes.guards import PLUGIN, plugin_folder
 
 _MANIFEST = f"""\
@@ -32,7 +33,7 @@ def plan_install(name: str, home: Path, places: Places) -> Iterator[Change]:
     env = profile_files.without_block(_text(env_file))
     if "\0" in env:
         raise Refused(f"{env_file} is not UTF-8; run any hermes command in this profile, which converts it")
-    variables = push_rule_variables(places, settings_already_in(parse_env(os.fsencode(env))))
+    variables = push_rule_variables(places, settings_in(parse_env(os.fsencode(env))))
     config, edit = profile_files.with_plugin(_text(config_file), config_file)
     created = [path.name for path in (env_file, config_file, folder.parent) if not path.exists()]
     record: dict[str, Any] = {"edit": edit, "created": created} | _record(home)

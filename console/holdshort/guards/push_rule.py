@@ -3,7 +3,6 @@
 import json
 import shlex
 import sys
-from collections.abc import Mapping
 
 from holdshort.actions.askers import GUARD_MARKER
 from holdshort.config.load import PLACES_VARIABLE, Places
@@ -40,8 +39,3 @@ def push_rule_variables(places: Places, first_index: int) -> dict[str, str]:
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     variables["GIT_LFS_SKIP_PUSH"] = "1"  # or its hook uploads content before approval
     return variables | {GUARD_MARKER: "1", PLACES_VARIABLE: json.dumps(places.paths)}
-
-
-def settings_already_in(env: Mapping[str, str]) -> int:
-    count = env.get("GIT_CONFIG_COUNT", "")
-    return int(count) if count.isdigit() else 0

@@ -7,8 +7,8 @@ from holdshort.passes.context import NOT_APPLYING, Context, Outcome, Planned
 from holdshort.survey.records import clone_records
 from holdshort.text import quoted, tilde
 from holdshort.verdicts.clones import twin_of
+from holdshort_probes import git
 from holdshort_probes.clones import read_clone
-from holdshort_probes.git import git_output, toplevel
 from holdshort_probes.hermes import hermes_root, profile_named_by
 from holdshort_probes.profiles import read_listing
 from holdshort_probes.urls import identity, without_login
@@ -35,7 +35,7 @@ def _toplevel(run: Context) -> Outcome:
         others = clone_records((), canonical, run.config, run.store) if canonical else None
         if others and run.path not in run.config.canonical and (twin := twin_of(clone, others)):
             return Outcome(False, f"{here} is a twin of {tilde(twin)}", run.path, f"cd {quoted(twin)}")
-    elif run.caller and run.caller.cwd and (inside := toplevel(run.caller.cwd)) not in (None, run.path):
+    elif run.caller and run.caller.cwd and (inside := git.toplevel(run.caller.cwd)) not in (None, run.path):
         value = f"{run.caller.label} stands in {tilde(inside or '')}, not in {here}"
         remedy = f"Work in {quoted(run.path)}, or redirect the pass on purpose with --clone."
         return Outcome(False, value, f"git rev-parse --show-toplevel in {run.caller.cwd}", remedy)
@@ -62,7 +62,7 @@ def _remote(run: Context) -> Outcome:
 
 
 def _author(run: Context) -> Outcome:
-    author = git_output(run.path, "var", "GIT_AUTHOR_IDENT", env=run.env).rsplit(" ", 2)[0]
+    author = git.author(run.path, run.env)
     ok = author == run.spec.author
     remedy = (
         f"Set user.name and user.email in {quoted(run.path)}, and unset GIT_AUTHOR_NAME and GIT_AUTHOR_EMAIL."

@@ -19,6 +19,12 @@ THREADS_PER_SERVER = 16
 Lane = tuple[str | None, int]  # a server, or None for work in the clone; and how many threads it gets
 
 
+def _lane_for(url: str) -> Lane:
+    if uses_ssh(url):
+        return server(url), MASTERS * CHANNELS
+    return server(url), THREADS_PER_SERVER if server(url) else LOCAL_THREADS
+
+
 class CloneSweep:
     def __init__(
         self, deadline: float, changed: Callable[[], None] = lambda: None, *, share_ssh: bool = True
@@ -122,14 +128,7 @@ class CloneSweep:
     def _ask(self, clone: Clone, upstream: Upstream) -> None:
         if upstream not in self._asking:
             self._asking.add(upstream)
-            threads = (
-                MASTERS * CHANNELS
-                if uses_ssh(upstream.url)
-                else THREADS_PER_SERVER
-                if server(upstream.url)
-                else LOCAL_THREADS
-            )
-            self._submit((server(upstream.url), threads), partial(self._answer, clone, upstream))
+            self._submit(_lane_for(upstream.url), partial(self._answer, clone, upstream))
 
     def _answer(self, clone: Clone, upstream: Upstream) -> None:
         answer = self._listing(clone, upstream)

@@ -14,7 +14,7 @@ from holdshort.text import inert, tilde
 from holdshort.verdicts.clones import by_remote
 from holdshort_probes.clones import Clone, read_clone
 from holdshort_probes.discovery import discover
-from holdshort_probes.git import git
+from holdshort_probes.git import author_if_any, git
 from holdshort_probes.runner import pool
 
 MOST_PASSES = 10  # for clones that no job works in
@@ -73,7 +73,7 @@ def _pass(clone: Clone, profile: str | None) -> Iterator[str]:
     yield _setting(
         "remote", clone.upstream.remote if clone.upstream and clone.upstream.remote in clone.urls else None
     )
-    yield _setting("author", git(clone.path, "var", "GIT_AUTHOR_IDENT").out.rsplit(" ", 2)[0] or None)
+    yield _setting("author", author_if_any(clone.path))
     yield "# " + _setting(
         "profile", profile or "NAME", "then it blocks for any other caller, your shell included"
     )
