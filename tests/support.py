@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 import psutil
 import pytest
 
-from holdshort.config.load import find_places
+from holdshort.config.places import find_places
 from holdshort.demo.profiles import Profiles
 from holdshort.demo.repositories import Repositories
 from holdshort.demo.sandbox import Sandbox

@@ -8,14 +8,9 @@ from typing import Any
 
 MASK = "[redacted]"
 
-_SECRET_NAMES = (
-    *(
-        f"{word}{plural}"
-        for word in "KEY TOKEN SECRET PASSWORD PASSWD PASSPHRASE _PASS _PWD".split()
-        for plural in ("", "S")
-    ),
-    *"api_key apikey extra.key token secret password Authorization".split(),  # in config.yaml
-)
+_VARIABLE_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "_PWD")
+_YAML_ENDINGS = ("api_key", "apikey", "extra.key", "token", "secret", "password", "Authorization")
+_SECRET_NAMES = (*_VARIABLE_ENDINGS, *(f"{ending}S" for ending in _VARIABLE_ENDINGS), *_YAML_ENDINGS)
 # No character that a shell or a program would act on: a mask must never hide code from a reviewer.
 _VALUE = r"[\w+/=.~!@#%^*-]"
 _RANDOM = rf"(?={_VALUE}{{0,200}}\d)(?={_VALUE}{{0,200}}[A-Za-z]){_VALUE}{{8,}}+(?![(\[])"
@@ -85,11 +80,10 @@ def redact(text: str) -> str:
     lowered = text.lower()
     if "private key" in lowered:
         text = _KEY_BLOCK.sub(lambda block: re.sub(r"[A-Za-z0-9/][A-Za-z0-9+/=]{15,}", MASK, block[0]), text)
-    for hints, pattern in _PATTERNS if _ANY_HINT.search(lowered) else ():
-        for hint in hints:
-            if hint in lowered:
+    if _ANY_HINT.search(lowered):
+        for hints, pattern in _PATTERNS:
+            if any(hint in lowered for hint in hints):
                 text = re.sub(pattern, rf"\1{MASK}", text)
-                break
     return text
 
 

@@ -60,7 +60,7 @@ def short(commit: str | None) -> str:
     return commit[:9] if commit else "none"
 
 
-def span(seconds: float) -> str:
+def how_long(seconds: float) -> str:
     for unit, size, from_count in (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1)):
         if seconds >= size * from_count:
             return f"{int(seconds // size)} {unit}"
@@ -79,12 +79,12 @@ def clock(at: float | None, now: float) -> str:
     """As short as it can be while naming one moment."""
     if at is None:
         return "never"
-    moment, today = _local(at), _local(now)
-    if moment.date() == today.date():
-        return f"{moment:%H:%M}"
+    then, today = _local(at), _local(now)
+    if then.date() == today.date():
+        return f"{then:%H:%M}"
     if abs(at - now) < 6 * 86400:
-        return f"{moment:%a %H:%M}"
-    return f"{moment.day} {moment:%b %H:%M}" if abs(at - now) < 180 * 86400 else f"{moment:%Y-%m-%d}"
+        return f"{then:%a %H:%M}"
+    return f"{then.day} {then:%b %H:%M}" if abs(at - now) < 180 * 86400 else f"{then:%Y-%m-%d}"
 
 
 def iso(at: float | None) -> str | None:
@@ -95,12 +95,12 @@ def moment(at: float | None) -> str:
     return "never" if at is None else f"{_local(at).astimezone():%a %Y-%m-%d %H:%M:%S %Z}"
 
 
-def size(count: float) -> str:
+def size(amount: float) -> str:
     for unit in ("bytes", "KB", "MB", "GB"):
-        if count < 1000:
-            return f"{count:.0f} {unit}"
-        count /= 1000
-    return f"{count:.1f} TB"
+        if amount < 1000:
+            return f"{amount:.0f} {unit}"
+        amount /= 1000
+    return f"{amount:.1f} TB"
 
 
 def _local(at: float) -> datetime:

@@ -5,10 +5,11 @@ import re
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from holdshort_probes.files import modified
-from holdshort_probes.git import GitError, git, git_output, settings
-from holdshort_probes.guards import helper_fault
+from holdshort_probes.git import GitError, config_in_effect, git_output, push_addresses
+from holdshort_probes.guards import HELPER_KEY, PUSH_PREFIX, RULE_KEY, helper_fault
 from holdshort_probes.urls import absolute
 
 # What git keeps in its folder while an operation waits to be finished.
@@ -24,6 +25,7 @@ _OPERATIONS = {
 _AFFECTS_ACCESS = re.compile(
     r"(credential|http|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)|remote\..*\.(uploadpack|proxy|vcs)"
 )
+_REMOTE_URL = re.compile(r"remote\.(.+)\.url")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status --porcelain=v2`
 
 
@@ -37,9 +39,8 @@ class Upstream:
     url: str = field(repr=False)  # may hold a password
     tracking_tip: str | None  # what the clone last heard; None without a tracking ref
     ssh_command: str | None = field(repr=False)
-    access: tuple[object, ...] = field(
-        repr=False
-    )  # equal for clones that would get the same answer from the remote
+    # Equal for clones that would get the same answer from the remote.
+    access: tuple[object, ...] = field(repr=False)
 
     @property
     def name(self) -> str:
@@ -71,6 +72,10 @@ class Clone:
         """Set for a linked worktree."""
         return self.common_dir.removesuffix("/.git") if self.git_dir != self.common_dir else None
 
+    @property
+    def unguarded_remotes(self) -> list[str]:
+        return sorted({remote for remote, url in self.push_urls if not url.startswith(PUSH_PREFIX)})
+
 
 @dataclass(frozen=True)
 class NoClone:
@@ -78,6 +83,13 @@ class NoClone:
     read_at: float
     cause: str
     missing: bool  # there is no clone here, as opposed to one that git could not read
+
+
+class _Status(NamedTuple):
+    head: str | None
+    branch: str | None
+    counts: tuple[int, ...]  # ahead and behind; empty without a tracking ref
+    changes: tuple[str, ...]
 
 
 def read_clone(path: str) -> Clone | NoClone:
@@ -94,56 +106,46 @@ def read_clone(path: str) -> Clone | NoClone:
 def _read(path: str) -> Clone:
     read_at = time.time()
     git_dir, common_dir = _layout(path)
-    headers, changes = _status(path)
-    in_effect = settings(path)
-    config = {key: value for _, key, value in in_effect}
-    config |= {
-        key: value for _, key, value in reversed(in_effect) if key.endswith(".url")
-    }  # fetches use the first
-    counts = [abs(int(count)) for count in headers.get("branch.ab", "").split()]
+    status, entries = _status(path), [(key, value) for _, key, value in config_in_effect(path)]
+    # The last value of a key wins, except that a fetch uses a remote's first address.
+    config = dict(entries) | {key: value for key, value in reversed(entries) if key.endswith(".url")}
     urls, push_urls = _remotes(path, config)
-    branch = None if headers["branch.head"] == "(detached)" else headers["branch.head"]
-    remote, ref = (config.get(f"branch.{branch}.{key}") for key in ("remote", "merge"))
-    upstream = None
-    if branch and ref and remote and remote != ".":
-        tracking_tip = (
-            git_output(path, "rev-parse", "@{u}")
-            if any(counts)
-            else headers["branch.oid"]
-            if counts
-            else None
-        )
-        own = ((key, value) for _, key, value in in_effect if _AFFECTS_ACCESS.match(key))
-        relative = path if "core.sshcommand" in config else None  # it may name a key inside the clone
-        access = (absolute(urls.get(remote, remote), path), relative, *own)
-        upstream = Upstream(
-            common_dir,
-            remote,
-            ref,
-            urls.get(remote, remote),
-            tracking_tip,
-            config.get("core.sshcommand"),
-            access,
-        )
+    cached_ahead, cached_behind = status.counts or (None, None)
     return Clone(
         path=path,
         read_at=read_at,
         git_dir=git_dir,
         common_dir=common_dir,
         shallow=os.path.exists(f"{common_dir}/shallow"),
-        head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
-        branch=branch,
-        upstream=upstream,
+        head=status.head,
+        branch=status.branch,
+        upstream=_upstream(path, common_dir, status, entries, urls),
         urls=urls,
         push_urls=push_urls,
-        guarded="url.holdshort::.pushinsteadof" in config,
-        guard_fault=helper_fault(config.get("alias.remote-holdshort")),
-        cached_ahead=counts[0] if counts else None,
-        cached_behind=counts[1] if counts else None,
-        changes=changes,
+        guarded=RULE_KEY.lower() in config,
+        guard_fault=helper_fault(config.get(HELPER_KEY)),
+        cached_ahead=cached_ahead,
+        cached_behind=cached_behind,
+        changes=status.changes,
         operation=next((op for name, op in _OPERATIONS.items() if os.path.exists(f"{git_dir}/{name}")), None),
         locked_since=modified(Path(git_dir, "index.lock")),
     )
+
+
+def _upstream(
+    path: str, common_dir: str, status: _Status, entries: list[tuple[str, str]], urls: dict[str, str]
+) -> Upstream | None:
+    config = dict(entries)
+    remote, ref = (config.get(f"branch.{status.branch}.{key}") for key in ("remote", "merge"))
+    if not (status.branch and ref and remote) or remote == ".":
+        return None
+    tracking_tip = None
+    if status.counts:
+        tracking_tip = git_output(path, "rev-parse", "@{u}") if any(status.counts) else status.head
+    url, ssh_command = urls.get(remote, remote), config.get("core.sshcommand")
+    logins = [(key, value) for key, value in entries if _AFFECTS_ACCESS.match(key)]
+    access = (absolute(url, path), ssh_command and path, *logins)  # a command may name a key in the clone
+    return Upstream(common_dir, remote, ref, url, tracking_tip, ssh_command, access)
 
 
 def _layout(path: str) -> tuple[str, str]:
@@ -158,7 +160,7 @@ def _layout(path: str) -> tuple[str, str]:
     return git_dir, common_dir
 
 
-def _status(path: str) -> tuple[dict[str, str], tuple[str, ...]]:
+def _status(path: str) -> _Status:
     flags = ("--porcelain=v2", "--branch", "--ahead-behind", "--untracked-files=normal", "--no-renames", "-z")
     headers, changes = {}, []
     # The ceiling keeps git from climbing out of a broken .git to report on an enclosing clone.
@@ -169,18 +171,19 @@ def _status(path: str) -> tuple[dict[str, str], tuple[str, ...]]:
             headers[key] = value
         else:
             changes.append(entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1])
-    return headers, tuple(changes)
+    return _Status(
+        head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
+        branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
+        counts=tuple(abs(int(count)) for count in headers.get("branch.ab", "").split()),
+        changes=tuple(changes),
+    )
 
 
 def _remotes(path: str, config: dict[str, str]) -> tuple[dict[str, str], tuple[tuple[str, str], ...]]:
-    urls = {
-        key[7:-4]: url for key, url in config.items() if key.startswith("remote.") and key.endswith(".url")
-    }
+    """Where each remote is fetched from, and every address that it is pushed to."""
+    urls = {named[1]: url for key, url in config.items() if (named := _REMOTE_URL.fullmatch(key))}
     if not any(key.endswith(("insteadof", ".pushurl")) for key in config):
         return urls, tuple(urls.items())
     # Let git apply its own rewriting rules.
-    return {name: git_output(path, "ls-remote", "--get-url", "--", name) for name in urls}, tuple(
-        (name, url)
-        for name in urls
-        for url in git(path, "remote", "get-url", "--push", "--all", "--", name).out.splitlines()
-    )
+    fetched_from = {name: git_output(path, "ls-remote", "--get-url", "--", name) for name in urls}
+    return fetched_from, tuple((name, url) for name in urls for url in push_addresses(path, name))

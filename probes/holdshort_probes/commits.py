@@ -17,7 +17,6 @@ class Commit:
     author: str
     at: float
     message: str
-    parents: int
 
     @property
     def subject(self) -> str:
@@ -32,7 +31,6 @@ def read_commits(path: str, ids: Sequence[str]) -> list[Commit]:
                 f"{commit.author.name} <{commit.author.email}>",
                 commit.authored_date,
                 str(commit.message).strip(),
-                len(commit.parents),
             )
             for commit in map(repo.commit, ids)
         ]

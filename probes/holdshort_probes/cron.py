@@ -11,6 +11,9 @@ from typing import Any
 from holdshort_probes.files import Problem, Unreadable, dig, modified, number, read_bytes, read_json, scalar
 from holdshort_probes.times import epoch
 
+JOBS_FILE = "cron/jobs.json"
+TICKER_LIMIT = 200  # seconds without a heartbeat after which Hermes calls its ticker stalled
+
 _RESTARTS_GATEWAY = re.compile(
     r"^[^#\n]*(hermes\b.*\bgateway (restart|stop)|systemctl\b.*\b(restart|stop) hermes)", re.MULTILINE
 )
@@ -60,7 +63,7 @@ class Job:
 @dataclass(frozen=True)
 class JobStore:
     profile: str
-    path: Path
+    home: Path
     jobs: tuple[Job, ...] = ()
     problem: Problem | None = None
     defects: tuple[str, ...] = ()
@@ -70,21 +73,25 @@ class JobStore:
     before_update: tuple[Job, ...] = ()  # as in the newest snapshot that `hermes update` took
     updated_at: float | None = None
 
+    @property
+    def path(self) -> Path:
+        return self.home / JOBS_FILE
+
 
 def read_jobs(profile: str, home: Path) -> JobStore:
-    path = home / "cron/jobs.json"
+    path = home / JOBS_FILE
     try:
         jobs, defects = _parse(profile, home, path)
     except Unreadable as error:
-        return JobStore(profile, path, problem=error.problem)
+        return JobStore(profile, home, problem=error.problem)
     before_update: tuple[Job, ...] = ()
     snapshot = None
     with suppress(Unreadable, OSError):
         if snapshot := max(home.glob("state-snapshots/*-pre-update"), default=None):
-            before_update, _ = _parse(profile, home, snapshot / "cron/jobs.json")
+            before_update, _ = _parse(profile, home, snapshot / JOBS_FILE)
     return JobStore(
         profile,
-        path,
+        home,
         jobs,
         defects=defects,
         only_reader=_only_reader(path),

@@ -14,7 +14,7 @@ _VARIABLE = re.compile(r"(\w+)\s*=\s*(.*)")
 
 
 @dataclass(frozen=True)
-class Line:
+class CrontabLine:
     id: str  # from its text, so that it stays the same when other lines move
     expr: str
     command: str = field(repr=False)
@@ -24,7 +24,7 @@ class Line:
 @dataclass(frozen=True)
 class Crontab:
     installed: bool
-    lines: tuple[Line, ...] = ()
+    lines: tuple[CrontabLine, ...] = ()
     problem: Problem | None = None
     daemon_seen: bool = False
 
@@ -36,7 +36,7 @@ def read_crontab() -> Crontab:
     if not result.ok:
         has_none = re.search(r"no crontab for|can't open .*No such file", result.err)  # the second is BusyBox
         return Crontab(True, problem=None if has_none else Problem("crontab -l", result.complaint))
-    lines: dict[str, Line] = {}
+    lines: dict[str, CrontabLine] = {}
     zone = None
     for text in map(str.strip, result.out.split("\n")):
         if variable := _VARIABLE.fullmatch(text):
@@ -46,7 +46,6 @@ def read_crontab() -> Crontab:
             key = hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
             while key in lines:
                 key += "+"
-            lines[key] = Line(key, " ".join(fields), command, zone)
-    return Crontab(
-        True, tuple(lines.values()), daemon_seen=bool(lines) and any_process_named("cron", "crond")
-    )
+            lines[key] = CrontabLine(key, " ".join(fields), command, zone)
+    daemon_seen = bool(lines) and any_process_named("cron", "crond")
+    return Crontab(True, tuple(lines.values()), daemon_seen=daemon_seen)

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -64,9 +65,7 @@ def read_claims(home: Path) -> Claims:
         state_pid=number(dig(state, "pid")),
         exit_reason=scalar(dig(state, "exit_reason")),
         restart_requested=bool(dig(state, "restart_requested")),
-        platforms=tuple(_platform(*item) for item in platforms.items())
-        if isinstance(platforms, dict)
-        else (),
+        platforms=tuple(starmap(_platform, platforms.items())) if isinstance(platforms, dict) else (),
         served=tuple(map(str, served)) if isinstance(served, list) else (),
         code_sha=scalar(dig(state, "code_sha")),
         newer=any(dig(state, key) for key in ("hermes_home", "code_version", "code_sha")),

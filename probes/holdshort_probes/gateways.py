@@ -1,11 +1,12 @@
 """Each profile's gateway: the process that holds its lock, joined by pid to the kernel's listeners."""
 
-import hashlib
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -67,6 +68,15 @@ class Gateways:
         return next((host for host in hosts if profile in host.claims.served), None)
 
 
+class _Host(NamedTuple):
+    """Read once for all gateways, so that they agree with each other."""
+
+    root: Path
+    lock_holders: Mapping[str, list[int]]
+    sockets: Sockets
+    units: list[Unit]
+
+
 def read_gateways(
     listing: Listing, all_settings: Callable[[], Mapping[str, Settings]], before: Gateways | None = None
 ) -> Gateways:
@@ -80,14 +90,10 @@ def read_gateways(
         holders, sockets = locks.result(), table.result()
     except (OSError, psutil.Error) as error:
         return Gateways(time.time(), (), Problem("the kernel's lock and socket tables", str(error)))
-    units = read_units(listing.root)
+    host = _Host(listing.root, holders, sockets, read_units(listing.root))
 
     def read(entry: Entry) -> Gateway:
-        own_settings = settings.get(entry.name) or read_settings(entry.path)
-        own_units = tuple(unit for unit in units if unit.home == entry.real_path)
-        gateway = _gateway(
-            entry, own_settings, holders.get(_lock(entry), []), sockets, own_units, listing.root
-        )
+        gateway = _gateway(entry, settings.get(entry.name) or read_settings(entry.path), host)
         return replace(gateway, health=_health(gateway, before.of(entry.name) if before else None))
 
     # A folder that Hermes does not list can still be run by HERMES_HOME.
@@ -110,28 +116,13 @@ def _lock(entry: Entry) -> str:
     return str(entry.real_path / "gateway.lock")
 
 
-def _gateway(
-    entry: Entry,
-    settings: Settings,
-    holders: list[int],
-    sockets: Sockets,
-    units: tuple[Unit, ...],
-    root: Path,
-) -> Gateway:
+def _gateway(entry: Entry, settings: Settings, host: _Host) -> Gateway:
     claims = read_claims(entry.path)
-    processes = _processes(holders, claims)
+    processes = _processes(host.lock_holders.get(_lock(entry), []), claims)
     process = processes[0] if processes else None
-    pids = {each.pid for each in processes}
     api = api_settings(settings, process.env if process else {}, newer=claims.newer)
-    listeners = tuple(listener for listener in sockets.listeners if listener.pid in pids)
-    holder = None
-    if not _on_port(listeners, api):
-        holder = next((each for each in sockets.listeners if each.blocks(api.host, api.port)), None)
-    if holder and process and api.enabled:
-        with suppress(psutil.Error):  # the "holder" may be its own forked child
-            listeners = read_sockets(process.pid).listeners
-            holder = None if _on_port(listeners, api) else holder
-    read_at = max(process.started_at + 1, claims.locked_at or 0) if process else float("inf")
+    listeners, holder = _listeners_and_holder(processes, api, host.sockets)
+    tokens = {name: settings.env.get(name, "").strip() for name in BOT_TOKENS}
     return Gateway(
         profile=entry.name,
         home=entry.path,
@@ -142,22 +133,26 @@ def _gateway(
         listeners=listeners,
         port_holder=holder,
         port_holder_name=describe(holder.pid) if holder else None,
-        calling_out=not pids.isdisjoint(sockets.calling_out),
-        multiplexes=bool(
-            process and claims.state_pid == process.pid and _multiplexes(claims, settings, process)
-        ),
-        changed_settings=tuple(
-            name for name, at in settings.changed_at.items() if read_at < at <= time.time()
-        ),
-        changed_code=_changed_code(claims, process, root) if process else None,
-        units=units,
+        calling_out=any(each.pid in host.sockets.calling_out for each in processes),
+        multiplexes=_multiplexes(claims, settings, process) if process else False,
+        changed_settings=_changed_settings(claims, settings, process) if process else (),
+        changed_code=_changed_code(claims, process, host.root) if process else None,
+        units=tuple(unit for unit in host.units if unit.home == entry.real_path),
         settings_problems=settings.problems,
-        token_digests={
-            name: hashlib.sha256(token.encode()).digest()
-            for name in BOT_TOKENS
-            if (token := settings.env.get(name, "").strip())
-        },
+        token_digests={name: sha256(token.encode()).digest() for name, token in tokens.items() if token},
     )
+
+
+def _listeners_and_holder(
+    processes: tuple[Process, ...], api: Api, sockets: Sockets
+) -> tuple[tuple[Listener, ...], Listener | None]:
+    pids = {each.pid for each in processes}
+    listeners = tuple(listener for listener in sockets.listeners if listener.pid in pids)
+    holder = next((each for each in sockets.listeners if each.blocks(api.host, api.port)), None)
+    if holder and processes and api.enabled and not _on_port(listeners, api):
+        with suppress(psutil.Error):  # the "holder" may be its own forked child
+            listeners = read_sockets(processes[0].pid).listeners
+    return listeners, None if _on_port(listeners, api) else holder
 
 
 def _on_port(listeners: tuple[Listener, ...], api: Api) -> Listener | None:
@@ -176,13 +171,15 @@ def _processes(holders: list[int], claims: Claims) -> tuple[Process, ...]:
 def _names(record: Record, process: Process) -> bool:
     if process.zombie:
         return False
-    return (
-        process.name == "hermes" if record.start_ticks is None else record.start_ticks == process.start_ticks
-    )
+    if record.start_ticks is None:
+        return process.name == "hermes"
+    return record.start_ticks == process.start_ticks
 
 
 def _multiplexes(claims: Claims, settings: Settings, process: Process) -> bool:
     """On 0.19 `served_profiles` survives a restart with multiplexing off, so the flag must agree."""
+    if claims.state_pid != process.pid:
+        return False
     flags = (
         {**process.env, **settings.env}.get("GATEWAY_MULTIPLEX_PROFILES"),
         settings.config.get("multiplex_profiles"),
@@ -191,16 +188,19 @@ def _multiplexes(claims: Claims, settings: Settings, process: Process) -> bool:
     return claims.newer or truthy(next((flag for flag in flags if flag is not None), False))
 
 
+def _changed_settings(claims: Claims, settings: Settings, process: Process) -> tuple[str, ...]:
+    read_at = max(process.started_at + 1, claims.locked_at or 0)
+    return tuple(name for name, at in settings.changed_at.items() if read_at < at <= time.time())
+
+
 def _changed_code(claims: Claims, process: Process, root: Path) -> str | None:
-    program = next(
-        (each.program for each in claims.records if each.pid == process.pid and each.program), None
-    )
+    programs = (each.program for each in claims.records if each.pid == process.pid)
+    program = next(filter(None, programs), None)
     code_sha = claims.code_sha if claims.state_pid == process.pid else None
     checkout = checkout_above(program or "") or (code_sha and checkout_above(f"{root}/hermes-agent/hermes"))
     if checkout and (heads := head_then_and_now(checkout, process.started_at + 1)):
         running, on_disk = code_sha or heads[0], heads[1]
-        return (
-            None if on_disk.startswith(running) else f"runs {running[:9]}, the checkout is at {on_disk[:9]}"
-        )
+        moved = not on_disk.startswith(running)
+        return f"runs {running[:9]}, the checkout is at {on_disk[:9]}" if moved else None
     installed_at = modified(Path(program)) if program and program.startswith("/") else None
     return "Hermes was reinstalled since it started" if (installed_at or 0) > process.started_at + 1 else None

@@ -67,9 +67,15 @@ def toplevel(path: str) -> str | None:
 def commit_ids(path: str, *revisions: str, **options: Any) -> list[str]:
     """Newest first. `^id` leaves out what that commit reaches; one that is not in the repository is skipped."""
     flags = ("--topo-order", "--missing=allow-any", "--ignore-missing", "--stdin")
-    return git_output(
-        path, "rev-list", *flags, stdin="".join(f"{each}\n" for each in revisions), **options
-    ).split()
+    wanted = "".join(f"{each}\n" for each in revisions)
+    return git_output(path, "rev-list", *flags, stdin=wanted, **options).split()
+
+
+def push_addresses(path: str, remote: str, *config: str, **options: Any) -> list[str]:
+    """After git's rewriting, with `config` (each `KEY=VALUE`) in effect too."""
+    settings = [word for setting in config for word in ("-c", setting)]
+    result = git(path, *settings, "remote", "get-url", "--push", "--all", "--", remote, **options)
+    return result.out.splitlines()
 
 
 def author(path: str, env: Mapping[str, str] | None = None) -> str:
@@ -84,13 +90,13 @@ def author_if_any(path: str) -> str | None:
         return None
 
 
-def settings_in(env: Mapping[str, str]) -> int:
+def config_count(env: Mapping[str, str]) -> int:
     """How many GIT_CONFIG_KEY_n variables this environment declares."""
     count = env.get("GIT_CONFIG_COUNT", "")
     return int(count) if count.isdigit() else 0
 
 
-def settings(path: str) -> list[tuple[str, str, str]]:
+def config_in_effect(path: str) -> list[tuple[str, str, str]]:
     """Scope, key and value of every setting in effect, in the order that git applies them."""
     fields = git_output(path, "config", "--list", "--show-scope", "-z").split("\0")
     entries = (entry.partition("\n") for entry in fields[1::2])

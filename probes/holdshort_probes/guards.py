@@ -11,8 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from holdshort_probes.files import Unreadable, dig, read_json, read_text
-from holdshort_probes.git import settings_in
+from holdshort_probes.git import config_count
 
+PUSH_PREFIX = "holdshort::"  # git hands an address that starts with it to our remote helper
+RULE_KEY = f"url.{PUSH_PREFIX}.pushInsteadOf"  # set empty, so it is a prefix of every address
+HELPER_KEY = "alias.remote-holdshort"
 PLUGIN = "holdshort"
 PLUGIN_FILES = ("__init__.py", "plugin.yaml", "guard.json")
 WRAPPER_MARK = "# holdshort-guard: "
@@ -53,18 +56,16 @@ def read_wrapper(home: Path, job_id: str) -> Wrapper | None:
 
 
 def read_plugin(home: Path, config: Mapping[str, Any], env: Mapping[str, str]) -> Plugin:
+    def listed(key: str) -> bool:
+        names = dig(config, "plugins", key)
+        return isinstance(names, list) and PLUGIN in names
+
     folder, command = plugin_folder(home), None
     with suppress(Unreadable):
         if all(os.path.isfile(folder / name) for name in PLUGIN_FILES):
             command = dig(read_json(folder / "guard.json"), "command")
-    enabled, disabled = (dig(config, "plugins", key) for key in ("enabled", "disabled"))
-    is_on = (
-        isinstance(enabled, list)
-        and PLUGIN in enabled
-        and not (isinstance(disabled, list) and PLUGIN in disabled)
-    )
-    keys = {env.get(f"GIT_CONFIG_KEY_{index}") for index in range(min(1000, settings_in(env)))}
-    return Plugin(tuple(command or ()), is_on, "url.holdshort::.pushInsteadOf" in keys)
+    keys = {env.get(f"GIT_CONFIG_KEY_{index}") for index in range(min(1000, config_count(env)))}
+    return Plugin(tuple(command or ()), listed("enabled") and not listed("disabled"), RULE_KEY in keys)
 
 
 def helper_fault(alias: str | None) -> str | None:
@@ -73,7 +74,5 @@ def helper_fault(alias: str | None) -> str | None:
     return interpreter_fault(shlex.split(alias.partition(" || ")[0])[-1])
 
 
-def interpreter_fault(interpreter: str | None) -> str | None:
-    return (
-        None if interpreter and os.access(interpreter, os.X_OK) else f"its interpreter {interpreter} is gone"
-    )
+def interpreter_fault(interpreter: str) -> str | None:
+    return None if os.access(interpreter, os.X_OK) else f"its interpreter {interpreter} is gone"

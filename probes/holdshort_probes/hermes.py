@@ -31,14 +31,16 @@ def profile_named_by(hermes_home: str) -> str:
     return home.name if home.parent.name == "profiles" else "default"
 
 
+def is_checkout(folder: Path) -> bool:
+    """Of Hermes itself."""
+    named_so = folder.name == "hermes-agent" or os.path.isdir(folder / "hermes_cli")
+    return named_so and os.path.exists(folder / ".git")
+
+
 def checkout_above(program: str) -> Path | None:
     """The git checkout of Hermes that a program was installed from."""
-    for folder in Path(program).parents:
-        if os.path.exists(folder / ".git") and (
-            folder.name == "hermes-agent" or os.path.isdir(folder / "hermes_cli")
-        ):
-            return Path(os.path.realpath(folder))
-    return None
+    folder = next(filter(is_checkout, Path(program).parents), None)
+    return folder and Path(os.path.realpath(folder))
 
 
 def read_checkout(root: Path) -> Checkout | None:
@@ -61,9 +63,8 @@ def hermes_version(root: Path) -> str | None:
     checkout, launcher = read_checkout(root), shutil.which("hermes")
     sources = [Path(checkout.path, "hermes_cli/__init__.py")] if checkout else []
     if launcher:
-        sources += Path(os.path.realpath(launcher)).parent.parent.glob(
-            "lib/*/site-packages/hermes_cli/__init__.py"
-        )
+        environment = Path(os.path.realpath(launcher)).parent.parent
+        sources += environment.glob("lib/*/site-packages/hermes_cli/__init__.py")
     for source in sources:
         with suppress(Unreadable):
             if found := re.search(r'^__version__ = "(.+)"', read_text(source) or "", re.MULTILINE):
@@ -83,9 +84,6 @@ def head_then_and_now(checkout: Path, then: float) -> tuple[str, str] | None:
 
 def _update_caches(root: Path) -> list[Path]:
     with suppress(OSError):
-        return [
-            root / ".update_check",
-            *root.glob("profiles/*/.update_check"),
-            *root.glob("source-checks/*.json"),
-        ]
+        patterns = (".update_check", "profiles/*/.update_check", "source-checks/*.json")
+        return [cache for pattern in patterns for cache in root.glob(pattern)]
     return []

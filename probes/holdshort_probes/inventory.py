@@ -8,6 +8,7 @@ from typing import Any
 from holdshort_probes.files import Unreadable, dig, scalar
 from holdshort_probes.runner import run
 
+_BY_SSH = (None, "ssh", "smart", "paramiko")
 # An inventory's variable, its older spelling, and the ssh option that it becomes.
 _OPTIONS = (
     ("ansible_port", "ansible_ssh_port", "-p"),
@@ -26,18 +27,15 @@ def read_inventory(path: str) -> dict[str, list[str]]:
     groups = json.loads(result.out)
     variables = dig(groups, "_meta", "hostvars") or {}
     names = sorted({name for group in groups.values() for name in dig(group, "hosts") or ()})
-    reached = (
-        name
-        for name in names
-        if _value(variables.get(name), "ansible_connection") in (None, "ssh", "smart", "paramiko")
-    )
+    reached = (name for name in names if _value(variables.get(name), "ansible_connection") in _BY_SSH)
     return {name: _destination(name, variables.get(name)) for name in reached}
 
 
 def _destination(name: str, variables: Any) -> list[str]:
-    options = [
-        word for *keys, flag in _OPTIONS if (value := _value(variables, *keys)) for word in (flag, value)
-    ]
+    options = []
+    for *keys, flag in _OPTIONS:
+        if value := _value(variables, *keys):
+            options += [flag, value]
     for key in ("ansible_ssh_common_args", "ansible_ssh_extra_args"):
         options += shlex.split(_value(variables, key) or "")
     return [*options, _value(variables, "ansible_host", "ansible_ssh_host") or name]

@@ -1,9 +1,25 @@
-"""Who holds which file lock, and whether they still run. Straight from /proc, for callers that must start fast."""
+"""File locks: taking ours, and reading who holds which straight from /proc, for callers that must start fast."""
 
+import fcntl
 import os
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+
+@contextmanager
+def flocked(path: str | Path, *, wait: bool = False) -> Iterator[int | None]:
+    """The descriptor that holds this file or folder, or None while someone else does. Never one of Hermes's."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        held = None
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = descriptor
+        yield held
+    finally:
+        os.close(descriptor)
 
 
 def lock_holders() -> dict[str, list[int]]:

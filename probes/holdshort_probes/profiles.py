@@ -52,6 +52,10 @@ class Listing:
                 unique.setdefault(entry.real_path, entry)
         return list(unique.values())
 
+    def profile(self, name: str) -> Entry | None:
+        """The registered profile of exactly this name."""
+        return next((entry for entry in self.entries if entry.name == name and entry.registered), None)
+
 
 def read_listing(root: Path) -> Listing:
     entries, problem, active = [], None, None

@@ -1,11 +1,10 @@
 """What a clone's remote has now, asked so that an agent working in the clone never notices."""
 
-import fcntl
 import hashlib
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from pathlib import Path
 from holdshort_probes.clones import Clone, NoClone, Upstream
 from holdshort_probes.files import read_bytes
 from holdshort_probes.git import GitError, git, git_output
+from holdshort_probes.locks import flocked
 from holdshort_probes.runner import current_scope
 from holdshort_probes.ssh import Connections
 from holdshort_probes.urls import on_a_forge
@@ -44,6 +44,10 @@ class Answer:
     def login_refused(self) -> bool:
         return bool(self.error and refuses_login(self.error))
 
+    @property
+    def method(self) -> str:
+        return "a private git fetch" if self.fetched else "git ls-remote"
+
 
 @dataclass(frozen=True)
 class Distance:
@@ -70,57 +74,32 @@ def fetch(clone: Clone, upstream: Upstream, connections: Connections, deadline: 
     """Never for a shallow clone or Hermes's own: a fetch there can pull the whole history."""
     # Flat names, so that a branch `a` and a later `a/b` cannot collide.
     private = "refs/holdshort/" + hashlib.sha256(os.fsencode(upstream.name)).hexdigest()[:16]
+    arguments = (*_PRIVATE_FETCH, "--", upstream.remote, f"+{upstream.ref}:{private}")
     try:
         with _our_turn(upstream.common_dir, 2 * deadline):
-            with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
-                refspec = f"+{upstream.ref}:{private}"
-                result = git(
-                    clone.path,
-                    *_protocol(clone, upstream),
-                    *_PRIVATE_FETCH,
-                    "--",
-                    upstream.remote,
-                    refspec,
-                    env=env,
-                    deadline=deadline,
-                )
-            if result.ok:
-                return Answer(time.time(), True, git_output(clone.path, "rev-parse", "--verify", private))
+            _exchange(clone, upstream, connections, deadline, arguments)
+            tip = git_output(clone.path, "rev-parse", "--verify", private)
     except (GitError, OSError) as error:
-        return Answer(time.time(), True, error=str(error))
-    return Answer(
-        time.time(), True, error=None if "couldn't find remote ref" in result.err else result.complaint
-    )
+        branch_is_gone = "couldn't find remote ref" in str(error)
+        return Answer(time.time(), fetched=True, error=None if branch_is_gone else str(error))
+    return Answer(time.time(), fetched=True, tip=tip)
 
 
 def list_tip(clone: Clone, upstream: Upstream, connections: Connections, deadline: float) -> Answer:
     if upstream.url.startswith("/"):  # on this disk: one process can say what would take a listing three
-        direct = git(
-            upstream.url, "--git-dir=.", "show-ref", "--verify", "--hash", upstream.ref, deadline=deadline
-        )
-        if direct.ok:
-            return Answer(time.time(), False, direct.out.strip())
+        show = ("--git-dir=.", "show-ref", "--verify", "--hash", upstream.ref)
+        if (direct := git(upstream.url, *show, deadline=deadline)).ok:
+            return Answer(time.time(), fetched=False, tip=direct.out.strip())
     # With --heads the remote leaves out its tags and pull requests.
-    listing = (
-        "ls-remote",
-        *["--heads"] * upstream.ref.startswith("refs/heads/"),
-        "--",
-        upstream.remote,
-        upstream.ref,
-    )
+    flags = ["--heads"] if upstream.ref.startswith("refs/heads/") else []
+    arguments = ("ls-remote", *flags, "--", upstream.remote, upstream.ref)
     try:
-        with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
-            lines = git_output(
-                clone.path, *_protocol(clone, upstream), *listing, env=env, deadline=deadline
-            ).splitlines()
-    except GitError as error:
-        return Answer(time.time(), False, error=str(error))
+        lines = _exchange(clone, upstream, connections, deadline, arguments).splitlines()
+    except (GitError, OSError) as error:
+        return Answer(time.time(), fetched=False, error=str(error))
     # The pattern also matches as a suffix of other names.
-    return Answer(
-        time.time(),
-        False,
-        next((each.split()[0] for each in lines if each.endswith(f"\t{upstream.ref}")), None),
-    )
+    tips = (line.split()[0] for line in lines if line.endswith(f"\t{upstream.ref}"))
+    return Answer(time.time(), fetched=False, tip=next(tips, None))
 
 
 def ask(
@@ -136,15 +115,28 @@ def compare(clone: Clone, answer: Answer) -> Reading:
     if clone.head == answer.tip:
         return Reading(clone, answer, Distance(0, 0))
     # --missing keeps a partial clone from fetching a tip that we only listed.
-    result = git(
-        clone.path, "rev-list", "--missing=allow-any", "--left-right", f"{clone.head}...{answer.tip}"
-    )
+    either_side = f"{clone.head}...{answer.tip}"
+    result = git(clone.path, "rev-list", "--missing=allow-any", "--left-right", either_side)
     commits = result.out.split()
     cut_off = (read_bytes(Path(clone.common_dir, "shallow")) or b"").decode().split()
     if not result.ok or not {commit[1:] for commit in commits}.isdisjoint(cut_off):
         return Reading(clone, answer)  # history is missing, so any count would be invented
     outgoing = tuple(commit[1:] for commit in commits if commit[0] == "<")
     return Reading(clone, answer, Distance(len(outgoing), len(commits) - len(outgoing)), outgoing)
+
+
+def dropped_commits(clone: str, old_tip: str, new_tip: str) -> bool:
+    """Only if that is certain: where the commits were not fetched, or history is cut off, nothing is claimed."""
+    offline = os.environ | {"GIT_NO_LAZY_FETCH": "1"}
+    definite_no = git(clone, "merge-base", "--is-ancestor", old_tip, new_tip, env=offline).code == 1
+    return definite_no and git(clone, "rev-parse", "--is-shallow-repository").out.strip() == "false"
+
+
+def _exchange(
+    clone: Clone, upstream: Upstream, connections: Connections, deadline: float, arguments: Sequence[str]
+) -> str:
+    with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
+        return git_output(clone.path, *_protocol(clone, upstream), *arguments, env=env, deadline=deadline)
 
 
 def _protocol(clone: Clone, upstream: Upstream) -> tuple[str, ...]:
@@ -158,17 +150,11 @@ def _protocol(clone: Clone, upstream: Upstream) -> tuple[str, ...]:
 @contextmanager
 def _our_turn(common_dir: str, patience: float) -> Iterator[None]:
     """Two fetches into one ref fail each other. Git never flocks its folder, so only we meet this lock."""
-    folder = os.open(common_dir, os.O_RDONLY)
     give_up = time.monotonic() + patience
-    try:
-        while True:
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > give_up or current_scope().cancelled:
-                    raise GitError("another Holdshort fetch of this clone did not finish") from None
-                time.sleep(0.01)
-        yield
-    finally:
-        os.close(folder)
+    while time.monotonic() < give_up and not current_scope().cancelled:
+        with flocked(common_dir) as lock:
+            if lock is not None:
+                yield
+                return
+        time.sleep(0.01)
+    raise GitError("another Holdshort fetch of this clone did not finish")

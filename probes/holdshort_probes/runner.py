@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 DEADLINE = 30.0
 GRACE = 0.5  # between SIGTERM, on which git removes its lock files, and SIGKILL
 
+_TIMED_OUT = "timed out after"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -27,6 +29,10 @@ class Result:
     @property
     def ok(self) -> bool:
         return self.code == 0
+
+    @property
+    def timed_out(self) -> bool:
+        return self.code is None and self.err.startswith(_TIMED_OUT)
 
     @property
     def complaint(self) -> str:
@@ -196,7 +202,7 @@ def _wait(process: subprocess.Popen[bytes], deadline: float, scope: Scope) -> st
     finally:
         timer.cancel()
         scope.running.discard(process)
-    stopped = "cancelled" if scope.cancelled else f"timed out after {deadline:g} s" if late.is_set() else None
+    stopped = "cancelled" if scope.cancelled else f"{_TIMED_OUT} {deadline:g} s" if late.is_set() else None
     if stopped:
         _signal(process, signal.SIGKILL)  # its children may have outlasted it
     return stopped

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -60,17 +60,14 @@ def truthy(value: Any) -> bool:
     return str(value).strip().lower() in ("1", "true", "yes", "on")
 
 
-def _flatten(tree: Any, prefix: str, into: dict[str, str]) -> dict[str, str]:
+def _flatten(tree: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in tree.items() if isinstance(tree, dict) else enumerate(tree):
-        if isinstance(value, dict) or (
-            isinstance(value, list) and any(isinstance(each, dict | list) for each in value)
-        ):
-            _flatten(value, f"{prefix}{name}.", into)
+        if isinstance(value, list) and not any(isinstance(each, dict | list) for each in value):
+            yield f"{prefix}{name}", ", ".join(map(str, value))
+        elif isinstance(value, dict | list):
+            yield from _flatten(value, f"{prefix}{name}.")
         else:
-            into[f"{prefix}{name}"] = (
-                ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
-            )
-    return into
+            yield f"{prefix}{name}", "" if value is None else str(value)
 
 
 # Keyed by content: the file is read every time, and only the parsing of an unchanged one is saved.
@@ -79,4 +76,4 @@ def _parse_config(text: str, path: Path) -> tuple[dict[str, Any], dict[str, str]
     config = parse_yaml(text, path) or {}
     if not isinstance(config, dict):
         raise Unreadable(path, "not a YAML mapping", malformed=True)
-    return config, _flatten(config, "", {})
+    return config, dict(_flatten(config))

@@ -1,4 +1,4 @@
-"""Timestamps and schedules as Hermes and cron write them."""
+"""Timestamps and zones as Hermes and cron write them."""
 
 from datetime import datetime, tzinfo
 from typing import Any

@@ -49,7 +49,7 @@ def on_a_forge(url: str) -> bool:
 
 def ssh_destination(url: str) -> list[str] | None:
     """The arguments that git would give ssh; None for another transport, or a form that we leave to git."""
-    found = re.match(r"(?:git\+)?ssh://(\w[\w.@-]*)(?::(\d+))?/", url) or re.match(
-        r"(\w[\w.@-]*):(?!:|//)()", url
-    )
-    return [*(["-p", found[2]] if found[2] else []), found[1]] if found else None
+    if found := re.match(r"(?:git\+)?ssh://(\w[\w.@-]*)(?::(\d+))?/", url):
+        return ["-p", found[2], found[1]] if found[2] else [found[1]]
+    found = re.match(r"(\w[\w.@-]*):(?!:|//)", url)
+    return [found[1]] if found else None

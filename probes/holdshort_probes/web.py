@@ -9,19 +9,19 @@ MAX_BODY = 2**22
 
 
 @dataclass(frozen=True)
-class Page:
+class Reply:
     outcome: str
     body: str | None = None  # None unless the status was 2xx
 
 
-def get(url: str, deadline: float) -> Page:
+def get(url: str, deadline: float) -> Reply:
     try:
         with urlopen(
             Request(url, headers={"User-Agent": "holdshort", "Cache-Control": "no-cache"}), timeout=deadline
-        ) as reply:
-            return Page(f"answered {reply.status}", reply.read(MAX_BODY).decode(errors="replace"))
+        ) as response:
+            return Reply(f"answered {response.status}", response.read(MAX_BODY).decode(errors="replace"))
     except HTTPError as error:
         error.close()
-        return Page(f"answered {error.code}")
+        return Reply(f"answered {error.code}")
     except (OSError, HTTPException, ValueError) as error:
-        return Page(f"no answer: {error.reason if isinstance(error, URLError) else error}")
+        return Reply(f"no answer: {error.reason if isinstance(error, URLError) else error}")

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from holdshort.store import database
+from holdshort.store.schema import MIGRATIONS
 
 from support import codes
 
@@ -243,7 +243,7 @@ def test_every_failure_of_ours_fails_closed(box, ready, fault, words):
         box.write(box.state / "holdshort.db", "junk" * 2000)
     elif fault == "newer":
         with closing(sqlite3.connect(box.state / "holdshort.db")) as db:
-            db.execute(f"PRAGMA user_version = {len(database.MIGRATIONS) + 1}")
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS) + 1}")
     elif fault == "full":
         command = f"trap '' XFSZ; ulimit -f 1; {command}"  # every write past 512 bytes fails
     elif fault == "no state":

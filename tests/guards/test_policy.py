@@ -5,7 +5,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 
 import pytest
 
-from holdshort.config.load import find_places
+from holdshort.config.places import find_places
 from holdshort.guards.policy.calls import Call, denial
 from holdshort.guards.policy.rules import load_rules
 from holdshort.guards.policy.searches import search_note

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
-from holdshort.survey.resolve import Scope, resolve
+from holdshort.survey.resolve import Where, resolve
 
 JOB, MODEL = "5a17c0ffee42", "deepseek-v4-flash-vision-exp"
 
@@ -20,8 +20,8 @@ def look_up(box):
         box.profiles.job(profile, "digest")
     box.write(".hermes/profiles/stray", "")
     box.write("blog/2026-07-22-sprint.md", "---\nslug: sprint-july\n---\n")
-    scope = Scope(Store(box.state), Hermes(), str(box.home / "blog"))
-    return lambda kind, token: resolve(kind, token, scope)
+    where = Where(Store(box.state), Hermes(), str(box.home / "blog"))
+    return lambda kind, token: resolve(kind, token, where)
 
 
 @pytest.mark.parametrize(

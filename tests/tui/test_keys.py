@@ -19,7 +19,7 @@ def selected(terminal):
 
 
 def listed(terminal):
-    return [item.row.cells[0] for item in terminal.app.screen.query_one("#clones").listing.items]
+    return [item.row.cells[0] for item in terminal.app.screen.query_one("#clones").contents.items]
 
 
 async def test_the_cursor_stays_on_its_row_when_rows_move(box, clones):

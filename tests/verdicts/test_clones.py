@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from holdshort.survey.clones import CloneSweep
 from holdshort.survey.details import read_detail
 from holdshort.survey.hermes import Hermes
+from holdshort.survey.sweep import CloneSweep
 from holdshort_probes.urls import identity
 
 from servers import silent_server
@@ -241,7 +241,7 @@ def test_a_refused_login_is_not_retried_until_the_operator_asks(box, http_git):
     sweep = CloneSweep(10)
     for step in (
         lambda: sweep.read([str(clone)]),
-        lambda: sweep.ask_again(every=0),
+        lambda: sweep.ask_when_due(0),
         lambda: sweep.read([str(clone)]),
     ):
         step()

@@ -10,7 +10,9 @@ import pytest
 
 from holdshort.survey.hermes import Hermes
 from holdshort.text import iso
-from holdshort.verdicts.cron import Scheduler, judge_cron, why_idle
+from holdshort.verdicts.cron import judge_cron
+from holdshort.verdicts.jobs import JobRecords
+from holdshort.verdicts.schedulers import scheduler_of
 from holdshort_probes.crontab import Crontab
 from holdshort_probes.ledger import Ledger
 from holdshort_probes.times import epoch
@@ -110,9 +112,8 @@ def test_jobs_in_a_profile_that_nothing_ticks_fail_before_they_are_due(box, home
 def test_a_dead_ticker_beside_a_live_gateway(box, home):
     box.profiles.job("writer", "publish")
     hermes = Hermes()
-    assert why_idle(hermes.stores[-1], hermes.gateways, None, time.time() + 7200).startswith(
-        "its scheduler stalled"
-    )
+    scheduler = scheduler_of(hermes.job_stores[-1], Ledger(), None, hermes.gateways, time.time() + 7200)
+    assert scheduler.idle_because.startswith("its scheduler stalled")
 
 
 def test_a_fresh_heartbeat_without_any_gateway_means_that_something_else_ticks(box):
@@ -125,16 +126,9 @@ def test_a_store_that_the_gateways_account_cannot_read(box, home):
     hermes = Hermes()
     gateway = hermes.gateways.of("writer")
     other_account = replace(gateway, processes=(replace(gateway.process, uid=os.getuid() + 1),))
-    schedulers = [Scheduler(hermes.stores[-1], Ledger(), None, None)]
-    panel = judge_cron(
-        schedulers,
-        replace(hermes.gateways, gateways=(other_account,)),
-        Crontab(False),
-        {},
-        None,
-        "",
-        time.time(),
-    )
+    gateways = replace(hermes.gateways, gateways=(other_account,))
+    scheduler = scheduler_of(hermes.job_stores[-1], Ledger(), None, gateways, time.time())
+    panel = judge_cron(hermes.listing, [scheduler], Crontab(False), JobRecords({}, {}), time.time())
     assert codes(panel.row("writer/jobs.json")) == {"cron.store_denied"}
 
 

@@ -5,12 +5,10 @@ from pathlib import Path
 
 from holdshort.errors import Refused
 from holdshort.model.requests import Asker
-from holdshort.passes.callers import STATED_JOB
-from holdshort.passes.identity import STATED_PROFILE
+from holdshort.variables import GUARD_MARKER, STATED_JOB, STATED_PROFILE, STATED_REASON
 from holdshort_probes.hermes import profile_named_by
 from holdshort_probes.toolchain import user_name
 
-GUARD_MARKER = "HOLDSHORT_GUARD"
 AGENT_MARKERS = (GUARD_MARKER, "HERMES_CRON_SESSION", "HERMES_SESSION_ID", "HERMES_REAL_HOME")
 
 
@@ -19,7 +17,7 @@ def current_asker(reason: str | None = None) -> Asker:
     profile = os.getenv(STATED_PROFILE) or (profile_named_by(hermes_home) if hermes_home else None)
     job = os.getenv(STATED_JOB) or _running_job()
     profile = job.partition("/")[0] if job else profile
-    return Asker(user_name(), os.uname().nodename, profile, job, reason or os.getenv("HOLDSHORT_REASON"))
+    return Asker(user_name(), os.uname().nodename, profile, job, reason or os.getenv(STATED_REASON))
 
 
 def _running_job() -> str | None:
@@ -34,7 +32,7 @@ def _running_job() -> str | None:
 
     hermes, ancestors = Hermes(), {process.pid for process in lineage()}
     ours = []
-    for home, store in zip(hermes.homes, hermes.stores, strict=True):
+    for home, store in zip(hermes.homes, hermes.job_stores, strict=True):
         runs = read_ledger(home.path).runs if store.jobs else {}
         ours += [
             job

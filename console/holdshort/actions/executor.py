@@ -14,13 +14,13 @@ from holdshort.actions.upkeep import reconcile
 from holdshort.actions.worker import ORDER_VARIABLE, Order
 from holdshort.config.load import Config
 from holdshort.errors import BadUsage, Refused
-from holdshort.model.events import Snooze
-from holdshort.model.requests import Approval, Fix, Push, Request, Review
+from holdshort.model.history import Snooze
+from holdshort.model.requests import DECIDABLE, Approval, Fix, Push, Request, Review
 from holdshort.model.wire import encode_exactly
 from holdshort.store import queue
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
-from holdshort.survey.resolve import Scope, found, resolve
+from holdshort.survey.resolve import Where, found, resolve
 from holdshort.text import seconds
 from holdshort_probes.runner import current_scope, detach
 
@@ -41,7 +41,7 @@ class Executor:
         require_operator(read_only=self._read_only)
 
     def find(self, token: str) -> Request:
-        request_id = found(resolve("request", token, Scope(self._store, Hermes())))
+        request_id = found(resolve("request", token, Where(self._store, Hermes())))
         with self._store.reading() as db:
             request = queue.get(db, request_id)
         assert request  # requests are never deleted
@@ -86,7 +86,7 @@ class Executor:
             raise BadUsage("a rejection needs a reason: the agent is told it")
         request = self.find(token)
         with self._store.writing() as db:
-            rejectable = request.state in ("parked", "stale", "unknown")
+            rejectable = request.state in DECIDABLE
             if not (
                 rejectable
                 and queue.move(db, request, "rejected", reason.strip(), by=self._operator, token=token)

@@ -8,7 +8,7 @@ from typing import IO
 from holdshort.errors import Refused
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
-from holdshort.survey.resolve import Scope, found, resolve
+from holdshort.survey.resolve import Where, found, resolve
 from holdshort_probes.cron import Job
 from holdshort_probes.runner import run
 
@@ -21,12 +21,12 @@ def edit_job(
 ) -> Job:
     """Through the Hermes CLI, which exits 0 even when it fails: the job is returned as it is read back."""
     hermes = Hermes()
-    key = found(resolve("job", job_id, Scope(store, hermes, profile=profile)))
+    key = found(resolve("job", job_id, Where(store, hermes, profile=profile)))
     argv = [hermes_program(hermes), "-p", profile, "cron", arguments[0], job_id, *arguments[1:]]
     result = run(
         argv, cwd="/", env=clean_environment(hermes.listing.root), stdout=output, stderr=output, deadline=60
     )
-    job = next((job for job in Hermes().jobs if job.key == key), None)
+    job = Hermes().job(key)
     if job is None or result.code is None:
         raise Refused(
             f"hermes cron {arguments[0]}: {result.complaint}" if job else "the job is gone from jobs.json"

@@ -1,9 +1,8 @@
 """Our own bare repository for each destination. Reviews and pushes use it, never the agent's clone."""
 
-import fcntl
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from tempfile import TemporaryFile, mkdtemp
 from typing import Any
@@ -13,6 +12,7 @@ from holdshort.model.requests import RefUpdate
 from holdshort.store.database import Store
 from holdshort.store.queue import digest_of
 from holdshort_probes.git import commit_ids, git, git_output
+from holdshort_probes.locks import flocked
 from holdshort_probes.runner import Result
 
 LIST_DEADLINE = 30
@@ -85,15 +85,9 @@ class Objects:
     def is_ancestor(self, old: str, new: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", old, new).ok
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
+    def turn(self) -> AbstractContextManager[object]:
         """Writers take turns."""
-        folder = os.open(self.path, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(folder)
+        return flocked(self.path, wait=True)
 
     def take(self, clone: str, tips: Sequence[str], transport: Transport) -> None:
         """Copy these tips and all their history from the clone. Git checks the pack; we do not trust it."""

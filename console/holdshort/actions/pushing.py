@@ -76,10 +76,10 @@ def _verify_once(rule: Verify, push: Push, output: IO[bytes]) -> tuple[bool, str
     if rule.url:
         from holdshort_probes.web import get
 
-        page = get(fill(rule.url), VERIFY_DEADLINE)
-        if page.body is not None and rule.contains and fill(rule.contains) not in page.body:
-            return False, f'{rule.url} {page.outcome} without "{fill(rule.contains)}"'
-        return page.body is not None, f"{rule.url} {page.outcome}"
+        reply = get(fill(rule.url), VERIFY_DEADLINE)
+        if reply.body is not None and rule.contains and fill(rule.contains) not in reply.body:
+            return False, f'{rule.url} {reply.outcome} without "{fill(rule.contains)}"'
+        return reply.body is not None, f"{rule.url} {reply.outcome}"
     argv = [fill(word) for word in rule.command]
     result = run(argv, cwd=push.clone, stdout=output, stderr=output, deadline=VERIFY_DEADLINE)
     return result.ok, f"{shlex.join(argv)} {result.complaint}"

@@ -4,7 +4,7 @@ import shlex
 import time
 from collections.abc import Iterator, Sequence
 
-from holdshort.actions.changes import read_changes
+from holdshort.actions.diffs import read_diff
 from holdshort.actions.inspection import Inspection, inspect
 from holdshort.actions.objects import Objects, carried
 from holdshort.actions.runs import saved_output
@@ -15,7 +15,7 @@ from holdshort.secrets import redact
 from holdshort.store import measurements, queue
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
-from holdshort.text import clock, count, moment, short, some, span, tilde
+from holdshort.text import clock, count, how_long, moment, short, some, tilde
 from holdshort.verdicts.findings import evidence
 from holdshort_probes.commits import read_commits, read_tag
 from holdshort_probes.git import GitError, author_if_any
@@ -24,13 +24,13 @@ Facts = list[tuple[str, object]]
 
 
 def review(request: Request, config: Config, store: Store) -> Review:
-    _ = Hermes().settings  # for their secrets
+    Hermes().learn_secrets()
     inspection = inspect(request, config, store)
     request, action = inspection.request, inspection.request.action
     common: Facts = [
         ("Asked by", request.asker),
         ("Reason", request.asker.reason),
-        ("Parked", f"{moment(request.parked_at)}, {span(time.time() - request.parked_at)} ago"),
+        ("Parked", f"{moment(request.parked_at)}, {how_long(time.time() - request.parked_at)} ago"),
         ("Decided by", request.decided_by),
     ]
     if isinstance(action, Push):
@@ -44,7 +44,10 @@ def review(request: Request, config: Config, store: Store) -> Review:
             ("Read back by", shlex.join(action.verify) or "nothing: only its exit code will be known"),
         ]
     return Review(
-        request, tuple(inspection.checks), evidence(*facts, *common), output=saved_output(store, request.id)
+        request,
+        tuple(inspection.checks),
+        evidence(dict([*facts, *common])),
+        output=saved_output(store, request.id),
     )
 
 
@@ -81,7 +84,7 @@ def _review_push(inspection: Inspection, push: Push, common: Facts, config: Conf
                 update.old, *(f"^{tip}" for tip in kept)
             )
     listed = {heading: _lines(objects, ids) for heading, ids in groups.items() if ids}
-    changes = read_changes(objects, [*unpublished, *republished])
+    changes = read_diff(objects, [*unpublished, *republished])
 
     rules = config.push_rules(push.clone)
     facts: Facts = [
@@ -128,7 +131,7 @@ def _review_push(inspection: Inspection, push: Push, common: Facts, config: Conf
     return Review(
         request,
         tuple(checks),
-        evidence(*facts),
+        evidence(dict(facts)),
         listed,
         changes.files,
         changes.diff,

@@ -1,15 +1,13 @@
 """The lock and the output file of an approved request."""
 
-import fcntl
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from holdshort.model.requests import State
 from holdshort.store.database import Store
 from holdshort_probes.files import Unreadable, read_tail
+from holdshort_probes.locks import flocked
 
 SHOWN_LINES = 200
 
@@ -19,22 +17,14 @@ class Ending(NamedTuple):
     note: str
 
 
-@contextmanager
-def run_lock(store: Store, request_id: str) -> Iterator[int | None]:
+def run_lock(store: Store, request_id: str) -> AbstractContextManager[int | None]:
     """Its descriptor, or None while another process decides or runs this request.
 
     Whoever carries the request out inherits the lock, so "running" with the lock free means interrupted.
     """
-    descriptor = os.open(store.file("runs", f"{request_id}.lock"), os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            held = True
-        except BlockingIOError:
-            held = False
-        yield descriptor if held else None
-    finally:
-        os.close(descriptor)
+    path = store.file("runs", f"{request_id}.lock")
+    path.touch(0o600)
+    return flocked(path)
 
 
 def output_file(store: Store, request_id: str) -> Path:

@@ -5,9 +5,9 @@ import time
 from msgspec.structs import replace
 
 from holdshort.errors import BadUsage, Refused
-from holdshort.model.events import Snooze
+from holdshort.model.history import Snooze
 from holdshort.model.panels import PANELS
-from holdshort.store import log, standing
+from holdshort.store import log, snoozes, standing
 from holdshort.store.database import Store
 from holdshort.text import moment
 
@@ -25,7 +25,7 @@ def set_snooze(snooze: Snooze, store: Store, operator: str) -> Snooze:
         if waking:
             panels = {
                 each.panel
-                for each in standing.snoozes(db, now)
+                for each in snoozes.in_force(db, now)
                 if (each.row, each.code) == (snooze.row, snooze.code)
             }
         else:
@@ -41,7 +41,7 @@ def set_snooze(snooze: Snooze, store: Store, operator: str) -> Snooze:
                 f'no single {"snooze" if waking else "finding"} {snooze.code} on "{snooze.row}": {cause}'
             )
         snooze = replace(snooze, panel=panels.pop())
-        standing.set_snooze(db, snooze)
+        snoozes.save(db, snooze)
         said = (
             f"{snooze.code} is awake again"
             if waking

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from holdshort.store.queue import digest_of
-from holdshort_probes.git import GitError, git, settings
+from holdshort_probes.git import GitError, config_in_effect, git
+from holdshort_probes.guards import PUSH_PREFIX
 from holdshort_probes.urls import without_login
 
 # Nothing here can add a ref or an option to a push, or send it to another address.
@@ -44,7 +45,7 @@ def transport_for(url: str, clone: str, remote: str, *, given_url: str | None = 
     in_effect = []
     for place in ("/", clone):
         with suppress(GitError):
-            in_effect = settings(place)
+            in_effect = config_in_effect(place)
     allowed = [(scope, key, value) for scope, key, value in in_effect if _ALLOWED.fullmatch(key)]
     config = [(key, value) for _, key, value in allowed]
     shown = [
@@ -75,4 +76,4 @@ def _addresses(clone: str, remote: str) -> list[str]:
     listings = (
         git(clone, "remote", "get-url", "--all", *flag, "--", remote).out for flag in (["--push"], [])
     )
-    return [line.removeprefix("holdshort::") for listing in listings for line in listing.splitlines()]
+    return [line.removeprefix(PUSH_PREFIX) for listing in listings for line in listing.splitlines()]

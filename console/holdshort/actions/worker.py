@@ -71,7 +71,7 @@ def _push(
 
 def _command(command: Command, order: Order, output: IO[bytes]) -> Ending:
     result = run(command.argv, cwd=command.cwd, stdout=output, stderr=output, deadline=order.deadline)
-    if result.err.startswith("timed out"):
+    if result.timed_out:
         return Ending("unknown", f"{result.err} and was stopped; it may have done part of its work")
     if not result.ok:
         return Ending("failed", result.complaint)

@@ -4,7 +4,7 @@ import sys
 import time
 from argparse import Namespace
 
-from holdshort.cli.documents import Document, row_document
+from holdshort.cli.documents import JsonObject, row_document
 from holdshort.cli.hosts import answers, host_of_request, is_fleet, local_host
 from holdshort.cli.output import activity, complain, emit, say, write
 from holdshort.cli.values import duration
@@ -79,7 +79,7 @@ def park(args: Namespace) -> int:
     return 1
 
 
-def _document(request: Request) -> Document:
+def _document(request: Request) -> JsonObject:
     return row_document(request_row(request, time.time())) | {"action": request.action}
 
 
@@ -111,7 +111,7 @@ def _ask(review: Review, confirmed: list[str]) -> Approval:
             *(line(mark("warn"), check.text, hang=2) for check in review.checks if check.verdict == "warn"),
         ]
     )
-    say(f"{request.action.target} ({request.action.effect})")
+    say(request.summary)
     try:
         untyped = [name for name in request.names_to_type if name not in confirmed]
         typed = [input(f"Type {shown(name)} to confirm: ").strip() for name in untyped]

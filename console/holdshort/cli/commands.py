@@ -10,7 +10,7 @@ from holdshort.text import shown
 Argument = tuple[str, dict[str, Any]]
 
 
-class Command(NamedTuple):
+class Subcommand(NamedTuple):
     name: str
     handler: str  # module:function, under holdshort.cli
     summary: str
@@ -47,9 +47,9 @@ SHARED = (
     _flag("--all-hosts", "every host in the config"),
 )
 
-GROUPS: dict[str, tuple[Command, ...]] = {
+GROUPS: dict[str, tuple[Subcommand, ...]] = {
     "look": (
-        Command(
+        Subcommand(
             "status", "look:status", "measure once; exit 1 on any fail or unknown",
             ("status", "status clones gateways --json", "status --all-hosts", "status --format prometheus"),
             (
@@ -57,18 +57,18 @@ GROUPS: dict[str, tuple[Command, ...]] = {
                 _arg("--format", "how to print it", choices=("text", "json", "prometheus"), default="text"),
             ),
         ),
-        Command(
+        Subcommand(
             "demo", "console:demo", "open the console on a throw-away drifting host",
             ("demo", "demo -- bash", "demo -- holdshort status"), takes_command=True,
         ),
-        Command(
+        Subcommand(
             "init", "init:init", "write a commented config from what is on this host",
             ("init", "init --print"),
             (_flag("--print", "print it instead of writing it"),),
         ),
     ),
     "gate": (
-        Command(
+        Subcommand(
             "pass", "gate:run_pass", "measure a job's prerequisites; run CMD only if they hold",
             ("pass", "pass publish --set slug=hello -- npm run publish", "pass --gateway writer"),
             (
@@ -79,7 +79,7 @@ GROUPS: dict[str, tuple[Command, ...]] = {
             ),
             takes_command=True,
         ),
-        Command(
+        Subcommand(
             "resolve", "gate:resolve", "look an identifier up exactly as it is written",
             ("resolve job 2747c18c9b0b", "resolve slug hello --in content/blog"),
             (
@@ -89,7 +89,7 @@ GROUPS: dict[str, tuple[Command, ...]] = {
                 _arg("--profile", "only this profile's jobs", metavar="NAME"),
             ),
         ),
-        Command(
+        Subcommand(
             "census", "gate:census", "count every file, optionally by front matter",
             ("census content/blog --by series", "census content/blog --where author=bot --expect 121"),
             (
@@ -100,7 +100,7 @@ GROUPS: dict[str, tuple[Command, ...]] = {
                 _arg("--expect", "exit 1 unless the total is N", type=int, metavar="N"),
             ),
         ),
-        Command(
+        Subcommand(
             "toolchain", "gate:toolchain", "write or check the hashed manifest of this host's tools",
             ("toolchain write", "toolchain check tools.json"),
             (
@@ -108,7 +108,7 @@ GROUPS: dict[str, tuple[Command, ...]] = {
                 _arg("file", "the manifest (default: toolchain.manifest.json)", nargs="?", metavar="FILE"),
             ),
         ),
-        Command(
+        Subcommand(
             "guard", "guard:guard", "put a guard in place; by itself, list and test them",
             ("guard", "guard clone ~/site", "guard profile writer --dry-run", "guard job writer 2747c18c9b0b --pass publish",
              "guard run -- ./agent.sh", "guard clone ~/site --remove"),
@@ -123,13 +123,13 @@ GROUPS: dict[str, tuple[Command, ...]] = {
         ),
     ),
     "approve": (
-        Command(
+        Subcommand(
             "queue", "approve:queue", "list what waits for a decision",
             ("queue", "queue --all --json"),
             (_flag("--all", "settled requests too"),),
         ),
-        Command("show", "approve:show", "review a request", ("show 86e9e133",), (_ID,)),
-        Command(
+        Subcommand("show", "approve:show", "review a request", ("show 86e9e133",), (_ID,)),
+        Subcommand(
             "approve", "approve:approve", "review a request, run it once and read it back",
             ("approve 86e9e133", "approve 86e9e133 --digest 5f1c0a9e77b2d4c3"),
             (
@@ -138,13 +138,16 @@ GROUPS: dict[str, tuple[Command, ...]] = {
                 _many("--confirm", "REF", "the name of a ref that it rewrites or deletes"),
             ),
         ),
-        Command(
+        Subcommand(
             "reject", "approve:reject", "refuse a request; the agent is told why",
             ('reject 86e9e133 --reason "wrong date"',),
             (_ID, _arg("--reason", "why", required=True, metavar="TEXT")),
         ),
-        Command("merge", "approve:merge", "park a stale push again, merged with the new tip", ("merge 86e9e133",), (_ID,)),
-        Command(
+        Subcommand(
+            "merge", "approve:merge", "park a stale push again, merged with the new tip",
+            ("merge 86e9e133",), (_ID,),
+        ),
+        Subcommand(
             "park", "approve:park", "park any command; exits 1, since it has not run",
             ('park --reason "release 1.4" --verify "npm view site@1.4.0" -- npm publish',),
             (
@@ -153,14 +156,14 @@ GROUPS: dict[str, tuple[Command, ...]] = {
             ),
             takes_command=True,
         ),
-        Command(
+        Subcommand(
             "wait", "approve:wait", "block until a request is settled; exit 0 if it is done",
             ("wait 86e9e133 --timeout 2h",),
             (_ID, _arg("--timeout", "give up after this long, such as 90s or 2h", metavar="T")),
         ),
     ),
     "investigate": (
-        Command(
+        Subcommand(
             "log", "investigate:log", "what happened and what changed",
             ("log --since 2d", "log --row ~/site --kind changed", "log --all-hosts --since 05:00"),
             (
@@ -171,12 +174,12 @@ GROUPS: dict[str, tuple[Command, ...]] = {
                 _arg("--limit", "only the newest N", type=_positive, metavar="N"),
             ),
         ),
-        Command(
+        Subcommand(
             "compare", "investigate:compare", "what differs between profiles, or between hosts",
             ("compare", "compare writer editor", "compare --all-hosts"),
             (_arg("profiles", "only these", nargs="*", metavar="PROFILE"),),
         ),
-        Command(
+        Subcommand(
             "snooze", "investigate:snooze", "mute one finding for a time; by itself, list the snoozes",
             ('snooze ~/notes clone.dirty --for 2d --reason "drafting"', "snooze ~/notes clone.dirty --remove"),
             (
@@ -188,15 +191,15 @@ GROUPS: dict[str, tuple[Command, ...]] = {
                 _flag("--remove", "end the snooze"),
             ),
         ),
-        Command("watch", "investigate:watch", "record changes and notify of them, without a terminal", ("watch",)),
+        Subcommand("watch", "investigate:watch", "record changes and notify of them, without a terminal", ("watch",)),
     ),
     "other": (
-        Command(
+        Subcommand(
             "completion", "init:completion", "print a completion script for your shell",
             ("completion bash > ~/.local/share/bash-completion/completions/holdshort",),
             (_arg("shell", "which shell", choices=("bash", "zsh", "tcsh")),),
         ),
-        Command(
+        Subcommand(
             "serve", "investigate:serve", "answer another Holdshort; --host runs this over ssh",
             ("serve --read-only",),
             (_arg("--operator", "the name that decisions are logged under", metavar="NAME"),),

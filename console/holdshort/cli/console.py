@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from holdshort.cli.hosts import chosen_hosts
-from holdshort.config.load import find_places
+from holdshort.config.places import find_places
 from holdshort.errors import BadUsage, Refused
 
 

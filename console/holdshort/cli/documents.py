@@ -9,14 +9,14 @@ from holdshort.model.passes import PassReport
 from holdshort.text import iso
 from holdshort.verdicts.hosts import unreachable
 
-Document = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
-def _finding(finding: Finding) -> Document:
+def _finding(finding: Finding) -> JsonObject:
     return asdict(finding) | {"since": iso(finding.since), "snoozed_until": iso(finding.snoozed_until)}
 
 
-def row_document(row: Row) -> Document:
+def row_document(row: Row) -> JsonObject:
     return {
         "id": row.id,
         "verdict": row.verdict,
@@ -26,7 +26,7 @@ def row_document(row: Row) -> Document:
     }
 
 
-def status_document(snapshot: Snapshot, asked: tuple[PanelName, ...]) -> Document:
+def status_document(snapshot: Snapshot, asked: tuple[PanelName, ...]) -> JsonObject:
     if snapshot.trouble:
         findings = [_finding(unreachable(snapshot, 0))]
         return {
@@ -45,7 +45,7 @@ def status_document(snapshot: Snapshot, asked: tuple[PanelName, ...]) -> Documen
     }
 
 
-def pass_document(report: PassReport) -> Document:
+def pass_document(report: PassReport) -> JsonObject:
     return {
         "ok": report.ok,
         "blocked": [fact.name for fact in report.blocked],

@@ -81,10 +81,10 @@ def _run_cleared(report: PassReport, args: Namespace) -> int:
 
 def resolve(args: Namespace) -> int:
     from holdshort.survey.hermes import Hermes
-    from holdshort.survey.resolve import Scope, resolve_and_log
+    from holdshort.survey.resolve import Where, resolve_and_log
 
-    scope = Scope(local_host(args).store, Hermes(), os.path.expanduser(args.folder), args.profile)
-    resolution = resolve_and_log(args.kind, args.token, scope)
+    where = Where(local_host(args).store, Hermes(), os.path.expanduser(args.folder), args.profile)
+    resolution = resolve_and_log(args.kind, args.token, where)
     if args.json:
         emit(msgspec.structs.asdict(resolution))
     else:

@@ -12,22 +12,22 @@ from holdshort.cli.output import complain, emit, say, write
 from holdshort.errors import BadUsage
 from holdshort.guards import canaries, clone, job, profile
 from holdshort.guards.canaries import Proof
-from holdshort.guards.changes import Change
 from holdshort.guards.push_rule import push_rule_variables
+from holdshort.guards.steps import Step
 from holdshort.host.local import LocalHost
 from holdshort.show.lines import line, mark, span
 from holdshort.store import guards
 from holdshort.survey.hermes import Hermes
-from holdshort.survey.resolve import Scope, found, resolve_and_log
+from holdshort.survey.resolve import Where, found, resolve_and_log
 from holdshort.text import tilde
-from holdshort_probes.git import settings_in
+from holdshort_probes.git import config_count
 
 _SUBJECTS = {"clone": ["PATH"], "profile": ["NAME"], "job": ["PROFILE", "ID"], "run": [], None: []}
 
 
 class Plan(NamedTuple):
     subject: str
-    changes: Iterable[Change]
+    changes: Iterable[Step]
     prove: Callable[[], Iterable[Proof | None]]
 
 
@@ -68,7 +68,7 @@ def _clone(args: Namespace, host: LocalHost) -> Plan:
 
 def _profile(args: Namespace, host: LocalHost) -> Plan:
     hermes = Hermes()
-    name = found(resolve_and_log("profile", args.subjects[0], Scope(host.store, hermes)))
+    name = found(resolve_and_log("profile", args.subjects[0], Where(host.store, hermes)))
     home = next(entry.path for entry in hermes.listing.entries if entry.name == name)
     changes = (
         profile.plan_removal(home) if args.remove else profile.plan_install(name, home, host.config().places)
@@ -80,8 +80,8 @@ def _job(args: Namespace, host: LocalHost) -> Plan:
     if not (args.pass_name or args.remove):
         raise BadUsage("guard job needs --pass NAME")
     hermes = Hermes()
-    name = found(resolve_and_log("profile", args.subjects[0], Scope(host.store, hermes)))
-    key = found(resolve_and_log("job", args.subjects[1], Scope(host.store, hermes, profile=name)))
+    name = found(resolve_and_log("profile", args.subjects[0], Where(host.store, hermes)))
+    key = found(resolve_and_log("job", args.subjects[1], Where(host.store, hermes, profile=name)))
     home = next(entry.path for entry in hermes.listing.entries if entry.name == name)
     target = next(each for each in hermes.jobs if each.key == key)
     if args.remove:
@@ -92,7 +92,7 @@ def _job(args: Namespace, host: LocalHost) -> Plan:
 
 
 def _run(args: Namespace, host: LocalHost) -> int:
-    variables = push_rule_variables(host.config().places, settings_in(os.environ))
+    variables = push_rule_variables(host.config().places, config_count(os.environ))
     if args.dry_run:
         say(*(f"{name}={shlex.quote(value)}" for name, value in variables.items()))
         return 0
@@ -107,7 +107,7 @@ def _run(args: Namespace, host: LocalHost) -> int:
         return 127
 
 
-def _report(args: Namespace, changes: list[Change], proofs: list[Proof]) -> int:
+def _report(args: Namespace, changes: list[Step], proofs: list[Proof]) -> int:
     described = [f"{tilde(change.place)}: {change.description}" for change in changes if change.description]
     if args.json:
         emit({"changes": described, "applied": not args.dry_run, "guards": proofs})

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from holdshort.cli.output import complain
-from holdshort.config.load import find_places
+from holdshort.config.places import find_places
 from holdshort.errors import BadUsage, Refused
 from holdshort.host.interface import Host
 from holdshort.host.local import LocalHost

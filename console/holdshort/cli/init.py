@@ -6,7 +6,8 @@ import msgspec
 
 from holdshort.atomic import write_atomically
 from holdshort.cli.output import emit, say
-from holdshort.config.load import Config, find_places, parse_config
+from holdshort.config.load import Config, parse_config
+from holdshort.config.places import find_places
 from holdshort.config.schema import File
 from holdshort.errors import Refused
 from holdshort.survey.draft import draft_config

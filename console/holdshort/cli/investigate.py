@@ -10,8 +10,10 @@ from holdshort.cli.hosts import answers, is_fleet, local_host
 from holdshort.cli.output import activity, complain, emit, say, write
 from holdshort.cli.values import duration, past_moment
 from holdshort.errors import BadUsage
-from holdshort.model.events import Event, Query, Snooze
+from holdshort.model.events import Event, Query
+from holdshort.model.history import Snooze
 from holdshort.show.history import comparison_lines, event_line
+from holdshort.store import snoozes
 from holdshort.text import iso, moment, tilde
 from holdshort.verdicts.compare import compare_hosts, compare_profiles
 
@@ -69,7 +71,6 @@ def compare(args: Namespace) -> int:
 
 
 def snooze(args: Namespace) -> int:
-    from holdshort.store import standing
 
     host = local_host(args)
     if args.row is not None:
@@ -80,19 +81,19 @@ def snooze(args: Namespace) -> int:
         until = 0 if args.remove else time.time() + duration("--for", args.duration)
         host.snooze(Snooze(os.path.expanduser(args.row), args.code, until, args.reason or "", args.panel))
     with host.store.reading() as db:
-        snoozes = standing.snoozes(db, time.time())
+        muted = snoozes.in_force(db, time.time())
     if args.json:
         emit(
             {
                 "snoozes": [
                     {"panel": s.panel, "id": s.row, "code": s.code, "until": iso(s.until), "reason": s.reason}
-                    for s in snoozes
+                    for s in muted
                 ]
             }
         )
     else:
         say(
-            *[f"{tilde(s.row)}  {s.code}  until {moment(s.until)}: {s.reason}" for s in snoozes]
+            *[f"{tilde(s.row)}  {s.code}  until {moment(s.until)}: {s.reason}" for s in muted]
             or ["Nothing is snoozed."]
         )
     return 0
@@ -104,7 +105,6 @@ def watch(args: Namespace) -> int:
 
     from holdshort.guards.notify import notify
     from holdshort.store import log as history
-    from holdshort.store import standing
     from holdshort.store.database import StoreError
 
     host, measured = local_host(args), threading.Event()
@@ -122,7 +122,7 @@ def watch(args: Namespace) -> int:
         try:
             with host.store.reading() as db:
                 position, events = history.noted_after(db, position)
-                muted = {(each.row, each.code) for each in standing.snoozes(db, time.time())}
+                muted = {(each.row, each.code) for each in snoozes.in_force(db, time.time())}
         except StoreError as error:
             complain(str(error))
             continue
@@ -146,7 +146,7 @@ def watch(args: Namespace) -> int:
 
 
 def serve(args: Namespace) -> int:
-    from holdshort.config.load import find_places
+    from holdshort.config.places import find_places
     from holdshort.host.server import Server
 
     Server(find_places(args.config), read_only=args.read_only, operator=args.operator).serve()

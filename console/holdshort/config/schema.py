@@ -14,6 +14,7 @@ FACT_KINDS = (
     *("writer", "absent", "no_post", "port", "branch_free", "tag_free", "present", "tool", "credential"),
     *("disk", "http", "toolchain", "command", "census"),
 )
+LISTS_OF_TEMPLATES = ("absent", "present", "branches_free", "tags_free", "http")
 TOOL = re.compile(r"(?P<name>[^\s<>=]+) *(?:(?P<comparison>>=|<=|==|<|>) *(?P<version>\d+(?:\.\d+)*))?")
 DISK = re.compile(r"(\d+(?:\.\d+)?) ?([KMGT])B", re.IGNORECASE)
 
@@ -34,7 +35,7 @@ class Clones(Table, frozen=True):
         _durations(fetch_every=self.fetch_every, timeout=self.timeout)
 
 
-class Gateways(Table, frozen=True):
+class GatewaySettings(Table, frozen=True):
     no_api: tuple[str, ...] = ()
 
 
@@ -67,18 +68,8 @@ class Pass(Table, frozen=True):
 
     def __post_init__(self) -> None:
         _durations(timeout=self.timeout)
-        for name, pattern in self.params.items():
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise ValueError(f"params.{name} is not a regular expression: {error}") from None
-        templates = (*self.absent, *self.present, *self.branches_free, *self.tags_free, *self.http)
-        for template in (*templates, *map(str, self.no_post.values()), self.census or "", self.posts or ""):
-            for _, used, _, _ in Formatter().parse(template):
-                _require(
-                    used in (None, "today", *self.params),
-                    f"{template!r} uses {{{used}}}, which is not in params",
-                )
+        self._check_params()
+        self._check_commands()
         for name in (*self.optional, *self.silent):
             _require(name.partition(":")[0] in FACT_KINDS, f"optional or silent names no fact: {name!r}")
         for tool in self.tools:
@@ -86,17 +77,29 @@ class Pass(Table, frozen=True):
         for url in self.http:
             _require(url.startswith(("http://", "https://")), f"http: {url!r} is not an http or https URL")
         _require(all(0 < port < 65536 for port in self.ports_free), "ports_free: ports run from 1 to 65535")
-        for name, argv in self.commands.items():
-            _require(argv, f"commands.{name} is empty")
-            scripts = [word for flag, word in pairwise(argv) if re.fullmatch(r"-\w*c", flag)]
-            in_shell = any(re.fullmatch(r"(.*/)?(ba|da|z|k|fi)?sh", word) for word in argv)
-            spliced = in_shell and any(
-                f"{{{param}}}" in script for param in self.params for script in scripts
-            )
-            _require(not spliced, f'commands.{name} puts a param in shell code; pass it as an argument, "$1"')
         _require(DISK.fullmatch(self.disk_free or "1GB"), "disk_free is not a size such as 500MB or 2GB")
         _require(not self.no_post or self.posts or self.census, "no_post needs posts or census to say where")
         _require(self.census_total is None or self.census, "census_total needs census")
+
+    def _check_params(self) -> None:
+        for name, pattern in self.params.items():
+            try:
+                re.compile(pattern)
+            except re.error as error:
+                raise ValueError(f"params.{name} is not a regular expression: {error}") from None
+        templates = [template for key in LISTS_OF_TEMPLATES for template in getattr(self, key)]
+        for template in (*templates, *map(str, self.no_post.values()), self.census or "", self.posts or ""):
+            for _, used, _, _ in Formatter().parse(template):
+                known = used in (None, "today", *self.params)
+                _require(known, f"{template!r} uses {{{used}}}, which is not in params")
+
+    def _check_commands(self) -> None:
+        for name, argv in self.commands.items():
+            _require(argv, f"commands.{name} is empty")
+            in_shell = any(re.fullmatch(r"(.*/)?(ba|da|z|k|fi)?sh", word) for word in argv)
+            code = " ".join(word for flag, word in pairwise(argv) if re.fullmatch(r"-\w*c", flag))
+            spliced = in_shell and any(f"{{{param}}}" in code for param in self.params)
+            _require(not spliced, f'commands.{name} puts a param in shell code; pass it as an argument, "$1"')
 
 
 class Verify(Table, frozen=True):
@@ -110,7 +113,7 @@ class Verify(Table, frozen=True):
         _require(bool(self.url) != bool(self.command), "verify takes either url or command")
 
 
-class Push(Table, frozen=True):
+class PushRules(Table, frozen=True):
     check: tuple[str, ...] = ()
     verify: Verify | None = None
 
@@ -161,9 +164,9 @@ class History(Table, frozen=True):
 
 class File(Table, frozen=True):
     clones: Clones = field(default_factory=Clones)
-    gateways: Gateways = field(default_factory=Gateways)
+    gateways: GatewaySettings = field(default_factory=GatewaySettings)
     passes: dict[str, Pass] = field(default_factory=dict, name="pass")
-    push: dict[str, Push] = {}
+    push: dict[str, PushRules] = {}
     queue: Queue = field(default_factory=Queue)
     toolchain: Toolchain = field(default_factory=Toolchain)
     policy: Policy = field(default_factory=Policy)

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from holdshort.config.load import find_places, load_config
+from holdshort.config.load import load_config
+from holdshort.config.places import find_places
 from holdshort.demo.history import record_a_day
 from holdshort.demo.profiles import Profiles
-from holdshort.demo.repositories import Change, Repositories
+from holdshort.demo.repositories import NewCommit, Repositories
 from holdshort.demo.sandbox import AUTHOR, Sandbox
 from holdshort.guards.clone import plan_install
 from holdshort.host.local import LocalHost
@@ -67,7 +68,7 @@ author: writer
 ---
 
 A green pipeline says that a command exited 0.
-Only the live page can say that the change arrived.
+Only the live page can say that the step arrived.
 
 1. Push the commit.
 2. Ask the remote for its tip.
@@ -103,7 +104,7 @@ def _healthy(repos: Repositories, name: str) -> Path:
     return repos.clone(repos.remote(Path(name).name), name)
 
 
-def _post(number: int) -> Change:
+def _post(number: int) -> NewCommit:
     text = f"---\ntitle: Field note {number}\ndate: 2025-03-{number:02}\nauthor: writer\n---\n"
     return f"Publish field note {number}", {f"content/blog/field-note-{number}.md": text}
 
@@ -122,8 +123,8 @@ def _site(repos: Repositories, store: Store) -> None:
 def _parked(sandbox: Sandbox, name: str, profile: str, message: str, file: str) -> None:
     repos = Repositories(sandbox)
     clone = _healthy(repos, name)
-    for change in list(plan_install(str(clone), find_places())):
-        change.apply()
+    for step in list(plan_install(str(clone), find_places())):
+        step.apply()
     repos.commit(clone, message, {file: POST.format(date=time.strftime("%Y-%m-%d"))})
     sandbox.run("git", "push", cwd=clone, env={"HERMES_HOME": str(Profiles(sandbox).home(profile))})
 

@@ -25,20 +25,17 @@ LATEST, LOOKED, FIRST = 16, 12, 24
 
 
 def record_a_day(host: LocalHost) -> None:
-    survey, now = Survey(host.config(), host.store, remember=False), time.time()
-    survey.discover()
-    survey.sweep.read(survey.choose_clones())
-    panels = [survey.panel(name) for name in ("profiles", "gateways", "cron")]
-    survey.sweep.wait()
-    survey.sweep.close()
-    for panel in (*panels, survey.panel("clones")):
-        for hours in sorted(
-            {FIRST, *(BEGAN.get(row.cells[0], LATEST) for row in panel.rows if row.findings)}, reverse=True
-        ):
+    survey, now = Survey(host.config(), host.store), time.time()
+    survey.clones.sweep.read(survey.choose_clones())
+    panels = [survey.judge(name) for name in ("profiles", "gateways", "cron")]
+    survey.clones.sweep.wait()
+    survey.clones.sweep.close()
+    for panel in (*panels, survey.judge("clones")):
+        beginnings = {BEGAN.get(row.cells[0], LATEST) for row in panel.rows if row.findings}
+        scope = survey.history_scope(panel.name)
+        for hours in sorted({FIRST, *beginnings}, reverse=True):
             then = now - hours * HOUR
-            chronicle(
-                _as_it_was(panel, hours, then), host.store, survey.scope(panel.name), 2 * FIRST * HOUR, then
-            )
+            chronicle(_as_it_was(panel, hours, then), host.store, scope, 2 * FIRST * HOUR, then)
     save_preferences(host.store.folder, Preferences(looked_at=now - LOOKED * HOUR))
 
 

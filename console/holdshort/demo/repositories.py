@@ -7,7 +7,7 @@ from pathlib import Path
 from holdshort.demo.sandbox import AUTHOR, Sandbox
 from holdshort_probes.git import GitError
 
-Change = tuple[str, Mapping[str, str]]  # a commit's message, and the files that it writes
+NewCommit = tuple[str, Mapping[str, str]]  # a commit's message, and the files that it writes
 
 
 class Repositories:
@@ -20,24 +20,31 @@ class Repositories:
             raise GitError(result.stderr)
         return result.stdout.strip()
 
-    def remote(self, name: str, changes: Sequence[Change] = (("Start", {"README.md": "Hello\n"}),)) -> Path:
+    def remote(
+        self, name: str, commits: Sequence[NewCommit] = (("Start", {"README.md": "Hello\n"}),)
+    ) -> Path:
         path = self._sandbox.root / "remotes" / f"{name}.git"
         self.git(self._sandbox.root, "init", "--quiet", "--bare", path)
-        self.advance(path, changes, start=True)
+        self.advance(path, commits, start=True)
         return path
 
     def advance(
-        self, remote: Path, changes: Sequence[Change] | int = 1, *, branch: str = "main", start: bool = False
+        self,
+        remote: Path,
+        commits: Sequence[NewCommit] | int = 1,
+        *,
+        branch: str = "main",
+        start: bool = False,
     ) -> None:
         """Commit straight onto the remote, as a colleague's push would."""
-        if isinstance(changes, int):
-            stamps = [time.time_ns() + index for index in range(changes)]
-            changes = [
+        if isinstance(commits, int):
+            stamps = [time.time_ns() + index for index in range(commits)]
+            commits = [
                 ("Update the news feed", {"news.json": f'{{"updated": {stamp}}}\n'}) for stamp in stamps
             ]
         stream = []
-        for index, (message, files) in enumerate(changes):
-            at = int(time.time()) - 2700 * (len(changes) - index)
+        for index, (message, files) in enumerate(commits):
+            at = int(time.time()) - 2700 * (len(commits) - index)
             stream += [f"commit refs/heads/{branch}", f"committer {AUTHOR} {at} +0000", _data(message)]
             stream += [f"from refs/heads/{branch}^0"] if index == 0 and not start else []
             for name, text in files.items():

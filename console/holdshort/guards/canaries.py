@@ -17,7 +17,6 @@ from holdshort.survey.guards import job_guards, profile_guards
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.panels import Survey
 from holdshort.text import some
-from holdshort.verdicts.clones import unguarded_remotes
 from holdshort_probes.clones import Clone, read_clone
 from holdshort_probes.git import git
 from holdshort_probes.guards import read_plugin, read_wrapper
@@ -34,7 +33,6 @@ class Proof(Struct, frozen=True):
 
 def prove_guards(config: Config, store: Store) -> list[Proof]:
     survey = Survey(config, store)
-    survey.discover()
     with store.reading() as db:
         expected = set(guards.installed(db, "clone"))
     with pool(4) as threads:
@@ -53,7 +51,7 @@ def prove_clone(path: str, *, expected: bool = True) -> Proof | None:
     clone = read_clone(path)
     if not (isinstance(clone, Clone) and clone.guarded):
         return Proof("clone", path, "fail", "its guard has gone") if expected else None
-    if escapes := unguarded_remotes(clone):
+    if escapes := clone.unguarded_remotes:
         return Proof("clone", path, "fail", f"pushes to {some(escapes)} get round the guard")
     fault = _push_fault(git(path, "push", "--dry-run", "--no-verify", CANARY, ":refs/heads/canary"))
     return Proof(
@@ -96,7 +94,7 @@ def _profile_fault(home: Entry, hermes: Hermes) -> str | None:
         git(folder, "init", "--quiet", "--template=")
         fault = _push_fault(git(folder, "push", "--dry-run", CANARY, ":refs/heads/canary", env=env))
     for job in hermes.jobs:
-        if job.profile == home.name and (clone := hermes.workdir_clones.get(job.workdir or "")):
+        if job.profile == home.name and (clone := hermes.clone_of(job)):
             listing = git(clone, "remote", "-v", env=env).out.splitlines()
             if escapes := [
                 each.split()[0] for each in listing if each.endswith("(push)") and "\tholdshort::" not in each

@@ -6,18 +6,18 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
-from holdshort.config.load import Places
+from holdshort.config.places import Places
 from holdshort.errors import Refused
-from holdshort.guards.changes import Change
-from holdshort.guards.push_rule import LOCAL_PREFIXES, RULE_KEY, push_rule
-from holdshort.verdicts.clones import GUARD_PREFIX
+from holdshort.guards.push_rule import LOCAL_PREFIXES, push_rule
+from holdshort.guards.steps import Step
 from holdshort_probes.git import git, git_output, toplevel
+from holdshort_probes.guards import PUSH_PREFIX, RULE_KEY
 
 BEFORE_KEY = "holdshort.before"  # the values that we replaced, to put back on removal
 
 # `guard run` and `guard profile` exempt local paths by longer prefixes. Among equals git takes the first
 # that it read, and it reads a clone's config before the environment.
-_LOCAL_RULES = {f"url.{GUARD_PREFIX}{prefix}.pushInsteadOf": prefix for prefix in LOCAL_PREFIXES}
+_LOCAL_RULES = {f"url.{PUSH_PREFIX}{prefix}.pushInsteadOf": prefix for prefix in LOCAL_PREFIXES}
 
 # The LFS hook runs before we do, and would upload content that nobody has approved. Its uploads go instead
 # to a transfer agent that refuses them; downloads are untouched.
@@ -52,7 +52,7 @@ def with_submodules(clone: str) -> list[str]:
     return [clone, *filter(None, listing.split("\0"))]
 
 
-def plan_install(clone: str, places: Places) -> Iterator[Change]:
+def plan_install(clone: str, places: Places) -> Iterator[Step]:
     for path in with_submodules(clone):
         wanted: Values = {
             key: [value] for key, value in (push_rule(places) | _LOCAL_RULES | _LFS_SETTINGS).items()
@@ -63,13 +63,13 @@ def plan_install(clone: str, places: Places) -> Iterator[Change]:
         yield from _changes(path, {BEFORE_KEY: [json.dumps(before)], **wanted})
 
 
-def plan_removal(clone: str) -> Iterator[Change]:
+def plan_removal(clone: str) -> Iterator[Step]:
     for path in with_submodules(clone) if os.path.exists(clone) else ():
         # The rule first: without its helper it would only make every push fail.
         restored = dict(sorted(_before(path).items(), key=lambda item: not item[0].startswith("url.")))
         for key in restored:
             if key.startswith("remote.") and restored[key]:  # the user may have changed the address since
-                restored[key] = [url.removeprefix(GUARD_PREFIX) for url in _values(path, key)]
+                restored[key] = [url.removeprefix(PUSH_PREFIX) for url in _values(path, key)]
         yield from _changes(path, {**restored, BEFORE_KEY: []})
 
 
@@ -79,11 +79,11 @@ def _escaping_addresses(path: str) -> Iterator[tuple[str, list[str]]]:
         urls = git_output(
             path, "-c", f"{RULE_KEY}=", "remote", "get-url", "--push", "--all", "--", remote
         ).splitlines()
-        if not all(url.startswith(GUARD_PREFIX) for url in urls):
-            yield f"remote.{remote}.pushurl", [GUARD_PREFIX + url.removeprefix(GUARD_PREFIX) for url in urls]
+        if not all(url.startswith(PUSH_PREFIX) for url in urls):
+            yield f"remote.{remote}.pushurl", [PUSH_PREFIX + url.removeprefix(PUSH_PREFIX) for url in urls]
 
 
-def _changes(path: str, wanted: Values) -> Iterator[Change]:
+def _changes(path: str, wanted: Values) -> Iterator[Step]:
     for key, values in wanted.items():
         if values != _values(path, key):
             said = f"set {key} = {', '.join(values) or '(empty)'}" if values else f"unset {key}"
@@ -93,7 +93,7 @@ def _changes(path: str, wanted: Values) -> Iterator[Change]:
                     if key == "lfs.pushurl"
                     else ""
                 )
-            yield Change(path, "" if key == BEFORE_KEY else said, partial(_set, path, key, values))
+            yield Step(path, "" if key == BEFORE_KEY else said, partial(_set, path, key, values))
 
 
 def _set(path: str, key: str, values: list[str]) -> None:

@@ -10,10 +10,10 @@ from pathlib import Path
 from holdshort.actions.hermes_cli import edit_job
 from holdshort.config.load import Config
 from holdshort.errors import BadUsage, Refused
-from holdshort.guards.changes import Change, set_file
 from holdshort.guards.job_gate import works_in
 from holdshort.guards.launcher import plan_launcher
 from holdshort.guards.push_rule import entry_command
+from holdshort.guards.steps import Step, set_file
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.text import seconds, tilde
@@ -26,7 +26,7 @@ HERMES_DEADLINE = 3600
 
 def plan_install(
     job: Job, home: Path, name: str, hermes: Hermes, config: Config, store: Store
-) -> Iterator[Change]:
+) -> Iterator[Step]:
     if (spec := config.file.passes.get(name)) is None or not re.fullmatch(r"[\w.-]+", name):
         raise BadUsage(
             f'{config.places.config} has no pass named "{name}" in letters, digits, ".", "-" and "_"'
@@ -66,7 +66,7 @@ def plan_install(
     yield from _set_fields(job, home, store, script=ours, workdir=job.workdir or clone)
 
 
-def plan_removal(job: Job, home: Path, store: Store) -> Iterator[Change]:
+def plan_removal(job: Job, home: Path, store: Store) -> Iterator[Step]:
     ours, wrapper = wrapper_name(job.id), read_wrapper(home, job.id)
     if job.script == ours:
         workdir = None if wrapper and wrapper.pinned_workdir else job.workdir
@@ -74,7 +74,7 @@ def plan_removal(job: Job, home: Path, store: Store) -> Iterator[Change]:
     yield from set_file(home / "scripts" / ours, None, "remove the gate")
 
 
-def _set_fields(job: Job, home: Path, store: Store, **wanted: str | None) -> Iterator[Change]:
+def _set_fields(job: Job, home: Path, store: Store, **wanted: str | None) -> Iterator[Step]:
     """Through Hermes, whose gateway also writes that file."""
     changes = {key: value for key, value in wanted.items() if getattr(job, key) != value}
 
@@ -86,7 +86,7 @@ def _set_fields(job: Job, home: Path, store: Store, **wanted: str | None) -> Ite
 
     if changes:
         said = ", ".join(f"{key} = {tilde(value or 'unset')}" for key, value in changes.items())
-        yield Change(str(home / "cron/jobs.json"), f"set {job.name}'s {said}", apply)
+        yield Step(str(home / "cron/jobs.json"), f"set {job.name}'s {said}", apply)
 
 
 def _deadline(job: Job, measuring: float, hermes: Hermes) -> int:

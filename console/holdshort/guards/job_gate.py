@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from holdshort.config.load import Config, Places, load_config, places_from
+from holdshort.config.load import Config, load_config
+from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.launcher import launcher_path
 from holdshort.guards.notify import notify
@@ -20,6 +21,7 @@ from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import moment, shown, tilde
+from holdshort.variables import STATED_PROFILE
 from holdshort_probes.cron import Job
 from holdshort_probes.runner import pool
 
@@ -30,7 +32,7 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
         raise SystemExit(f"the state folder {places.state} is gone")
     os.environ["HERMES_HOME"] = root
     hermes, store, key = Hermes(), Store(places.state), f"{profile}/{job_id}"
-    job = next((job for job in hermes.jobs if job.key == key), None)
+    job = hermes.job(key)
     try:
         config = load_config(places)
         _check_setup(job, name, clone, config)
@@ -94,7 +96,7 @@ def _pass_lines(report: PassReport, job: Job, config: Config) -> Iterator[str]:
         params = config.file.passes[report.title].params
         command = shlex.join([str(launcher_path(config.places)), "pass", report.title])
         yield f"Before you write anything, choose {', '.join(f'{key} ({rule})' for key, rule in params.items())} and run:"
-        yield f"  HOLDSHORT_PROFILE={job.profile} {command} {' '.join(f'--set {key}={key.upper()}' for key in params)}"
+        yield f"  {STATED_PROFILE}={job.profile} {command} {' '.join(f'--set {key}={key.upper()}' for key in params)}"
         yield "Writes are denied until that exits 0. If it blocks, report what it says and stop."
 
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from holdshort.actions.park import Parked
-from holdshort.config.load import Places, load_config, places_from
+from holdshort.config.load import load_config
+from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.push_rule import entry_command
 from holdshort.store.database import Store
@@ -37,7 +38,7 @@ def notify(places: Places, title: str, body: str) -> None:
 def notify_of_parking(places: Places, parked: Parked) -> None:
     if parked.is_new:
         request = parked.request
-        body = f"{request.action.target} ({request.action.effect})\nAsked by {request.asker}"
+        body = f"{request.summary}\nAsked by {request.asker}"
         notify(places, f"{request.kind} {request.id} is parked", body)
 
 

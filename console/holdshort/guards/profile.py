@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from holdshort.config.load import Places
+from holdshort.config.places import Places
 from holdshort.errors import Refused
 from holdshort.guards import profile_files
-from holdshort.guards.changes import Change, set_file
 from holdshort.guards.launcher import plan_launcher
 from holdshort.guards.push_rule import entry_command, push_rule_variables
-from holdshort.passes.identity import STATED_PROFILE
+from holdshort.guards.steps import Step, set_file
+from holdshort.variables import STATED_PROFILE
 from holdshort_probes.envfile import parse_env
 from holdshort_probes.files import read_bytes, read_json
-from holdshort_probes.git import settings_in
+from holdshort_probes.git import config_count
 from holdshort_probes.guards import PLUGIN, plugin_folder
 
 _MANIFEST = f"""\
@@ -28,12 +28,12 @@ provides_hooks: [pre_tool_call, transform_tool_result]
 """
 
 
-def plan_install(name: str, home: Path, places: Places) -> Iterator[Change]:
+def plan_install(name: str, home: Path, places: Places) -> Iterator[Step]:
     folder, env_file, config_file = plugin_folder(home), home / ".env", home / "config.yaml"
     env = profile_files.without_block(_text(env_file))
     if "\0" in env:
         raise Refused(f"{env_file} is not UTF-8; run any hermes command in this profile, which converts it")
-    variables = push_rule_variables(places, settings_in(parse_env(os.fsencode(env))))
+    variables = push_rule_variables(places, config_count(parse_env(os.fsencode(env))))
     config, edit = profile_files.with_plugin(_text(config_file), config_file)
     created = [path.name for path in (env_file, config_file, folder.parent) if not path.exists()]
     record: dict[str, Any] = {"edit": edit, "created": created} | _record(home)
@@ -53,7 +53,7 @@ def plan_install(name: str, home: Path, places: Places) -> Iterator[Change]:
     yield from set_file(env_file, guarded_env, "add the push rule, as GIT_CONFIG_* variables")
 
 
-def plan_removal(home: Path) -> Iterator[Change]:
+def plan_removal(home: Path) -> Iterator[Step]:
     folder, record = plugin_folder(home), _record(home)
     created, edit = record.get("created", ()), profile_files.Edit(*record.get("edit", ("", "")))
     restored = {
@@ -68,7 +68,7 @@ def plan_removal(home: Path) -> Iterator[Change]:
             yield from set_file(home / name, None if name in created and not text else text, description)
     if folder.exists():
         alone = "plugins" in created and os.listdir(folder.parent) == [PLUGIN]
-        yield Change(
+        yield Step(
             str(folder), "remove the plugin", partial(shutil.rmtree, folder.parent if alone else folder)
         )
 

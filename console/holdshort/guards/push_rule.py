@@ -4,12 +4,11 @@ import json
 import shlex
 import sys
 
-from holdshort.actions.askers import GUARD_MARKER
-from holdshort.config.load import PLACES_VARIABLE, Places
+from holdshort.config.places import Places
 from holdshort.guards.entry import VERSION
+from holdshort.variables import GUARD_MARKER, STATED_PLACES
+from holdshort_probes.guards import HELPER_KEY, RULE_KEY
 
-RULE_KEY = "url.holdshort::.pushInsteadOf"  # empty, so it is a prefix of every address
-HELPER_KEY = "alias.remote-holdshort"
 LOCAL_PREFIXES = ("/", ".", "file://")
 CANARY = "holdshort-canary://"  # git has no transport for it, so a push to it reaches us or nobody
 
@@ -38,4 +37,4 @@ def push_rule_variables(places: Places, first_index: int) -> dict[str, str]:
     for index, (key, value) in enumerate(settings, first_index):
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     variables["GIT_LFS_SKIP_PUSH"] = "1"  # or its hook uploads content before approval
-    return variables | {GUARD_MARKER: "1", PLACES_VARIABLE: json.dumps(places.paths)}
+    return variables | {GUARD_MARKER: "1", STATED_PLACES: json.dumps(places.paths)}

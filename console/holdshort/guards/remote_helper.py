@@ -12,7 +12,7 @@ from holdshort import secrets
 from holdshort.actions.askers import current_asker, inside_agent
 from holdshort.actions.objects import Remote, list_remote
 from holdshort.actions.park import Wish, park_push, word_to_agent
-from holdshort.config.load import Places, places_from
+from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.notify import notify_of_parking
 from holdshort.guards.push_rule import CANARY

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from holdshort.model.events import Events, Query, Snooze, Traits
+from holdshort.model.events import Events, Query
+from holdshort.model.history import Snooze
 from holdshort.model.panels import Panel, PanelName, Section, Snapshot
 from holdshort.model.passes import Fact, PassReport, PassRequest
 from holdshort.model.requests import Approval, Fix, Request, Review
+from holdshort.model.traits import Traits
 
 
 class Host(Protocol):

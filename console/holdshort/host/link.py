@@ -27,7 +27,7 @@ class LinkDown(Refused):
     pass
 
 
-class Link:
+class SshLink:
     def __init__(self, argv: Sequence[str]) -> None:
         self.trouble: str | None = None
         self._numbers = count()

@@ -9,7 +9,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from holdshort import secrets
-from holdshort.config.load import Config, Places, load_config
+from holdshort.config.load import Config, load_config
+from holdshort.config.places import Places
 from holdshort.model.panels import Panel, PanelName, Section, Snapshot
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
@@ -18,9 +19,11 @@ from holdshort_probes.runner import PROCESS, Scope
 if TYPE_CHECKING:
     from holdshort.actions.executor import Executor
     from holdshort.host.watcher import Watcher
-    from holdshort.model.events import Events, Query, Snooze, Traits
+    from holdshort.model.events import Events, Query
+    from holdshort.model.history import Snooze
     from holdshort.model.passes import Fact, PassReport, PassRequest
     from holdshort.model.requests import Approval, Fix, Request, Review
+    from holdshort.model.traits import Traits
 
 PROGRESS_EVERY = 0.5
 
@@ -34,7 +37,7 @@ class LocalHost:
         self._operator = operator
         self._scope = Scope(PROCESS)
         self._watcher: Watcher | None = None
-        secrets.learn_meanwhile(Hermes().learn_secrets)
+        secrets.learn_meanwhile(Hermes().learn_env_secrets)
         self.config()  # a broken config stops us here, before anything is drawn
 
     def config(self) -> Config:
@@ -53,20 +56,19 @@ class LocalHost:
         survey = Survey(self.config(), self.store)
         try:
             if "clones" in panels:
-                survey.discover()
-                survey.sweep.read(survey.choose_clones())
+                survey.clones.sweep.read(survey.choose_clones())
             hermes: tuple[PanelName, ...] = ("gateways", "profiles", "cron")  # the slowest to answer first
             measured = {name: survey.panel(name) for name in hermes if name in panels}
             if "queue" in panels:
                 self._settle(survey.config)
                 measured["queue"] = survey.panel("queue")
             if "clones" in panels:
-                while not survey.sweep.wait(PROGRESS_EVERY):
+                while not survey.clones.sweep.wait(PROGRESS_EVERY):
                     progress(Snapshot(self.name, time.time(), (survey.panel("clones"),)))
-                survey.record_fetches()
+                survey.clones.record_fetches()
                 measured["clones"] = survey.panel("clones")
         finally:
-            survey.sweep.close()
+            survey.clones.sweep.close()
         return Snapshot(self.name, time.time(), tuple(measured[name] for name in panels))
 
     def watch(self, progress: Callable[[Snapshot], None]) -> None:
@@ -83,7 +85,7 @@ class LocalHost:
         from holdshort.survey.details import read_detail
 
         self._scope.enter()
-        reading = self._watcher.survey.sweep.readings.get(row_id) if self._watcher else None
+        reading = self._watcher.survey.clones.sweep.readings.get(row_id) if self._watcher else None
         return read_detail(panel, row_id, Hermes(), reading)
 
     def toolchain(self) -> tuple[Section, ...]:

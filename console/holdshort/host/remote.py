@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from holdshort.actions.askers import operator_name, require_operator
 from holdshort.errors import Refused
 from holdshort.host.interface import Host
-from holdshort.host.link import Link, LinkDown
+from holdshort.host.link import LinkDown, SshLink
 from holdshort.host.protocol import signatures
 from holdshort.model.panels import PANELS, Panel, PanelName, Snapshot
 from holdshort_probes.remotes import refuses_login
@@ -48,7 +48,7 @@ class _RemoteHost:
             ["serve", "--operator", f"{operator_name()} over ssh", *["--read-only"] * read_only]
         )
         self._argv = [*_SSH, *destination[:-1], "--", destination[-1], f"{command} {serve}"]
-        self._link: Link | None = None
+        self._link: SshLink | None = None
         self._connecting = threading.Lock()
         self._retry_now = threading.Event()
         self._closed = False
@@ -127,7 +127,7 @@ class _RemoteHost:
                 raise LinkDown("closed")
             if self._link is None or self._link.trouble:
                 try:
-                    self._link = Link(self._argv)
+                    self._link = SshLink(self._argv)
                 except OSError as error:
                     raise LinkDown(f"ssh could not be started: {error.strerror}") from None
             link = self._link

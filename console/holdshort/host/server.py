@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from holdshort import __version__
-from holdshort.config.load import Places
+from holdshort.config.places import Places
 from holdshort.errors import Refused
 from holdshort.host.local import LocalHost
 from holdshort.host.protocol import VERSION, frame, signatures, unframe

@@ -13,6 +13,7 @@ from holdshort.host.folders import FolderWatch
 from holdshort.model.panels import PANELS, Panel, PanelName, Row, Snapshot
 from holdshort.model.passes import PassInfo
 from holdshort.store.database import STAMP, Store, StoreError
+from holdshort.survey.hermes import Hermes
 from holdshort.survey.panels import Survey
 from holdshort.text import clock, seconds
 from holdshort.verdicts.findings import unmeasured_panel
@@ -86,25 +87,25 @@ class Watcher:
             threading.Thread(target=lane.run, args=(scope,), daemon=True).start()
         if not scope.cancelled:
             self._folders.run()
-        self.survey.sweep.close()
+        self.survey.clones.sweep.close()
 
     def refresh(self) -> None:
         self._afresh, self._polled_at = True, 0
         self._refused_logins.clear()
-        self.survey.sweep.ask_again()
+        self.survey.clones.sweep.ask_again()
         for lane in self._lanes:
             lane.poke()
 
     def stop(self) -> None:
         self._folders.stop()
-        self.survey.sweep.connections.close()
+        self.survey.clones.sweep.connections.close()
         self._discovered.set()
         for lane in self._lanes:
             lane.poke()
 
     def _clone_period(self) -> float:
         every = seconds(self.survey.config.file.clones.fetch_every)
-        return max(min(CLONES_EVERY, every), SECONDS_PER_CLONE * len(self.survey.paths), 1)
+        return max(min(CLONES_EVERY, every), SECONDS_PER_CLONE * len(self.survey.clones.paths), 1)
 
     def _look_at_hermes(self) -> None:
         survey, before = self.survey, (self.survey.config, self.survey.hermes.workdir_clones)
@@ -113,7 +114,7 @@ class Watcher:
         except BadUsage as error:
             self._config_trouble = f"{error}; the last good config is in use"
         afresh, self._afresh = self._afresh, False
-        survey.look_at_hermes_again(afresh=afresh)
+        survey.hermes = Hermes() if afresh else survey.hermes.again()
         if "profiles" not in self._panels:  # the others wait on /health
             self._publish(survey.panel("profiles"))
         self._publish(*(survey.panel(name) for name in ("profiles", "gateways", "cron")))
@@ -124,22 +125,21 @@ class Watcher:
 
     def _look_at_clones(self) -> None:
         survey = self.survey
-        survey.discover()
         new = survey.choose_clones()
         self._discovered.set()
         due = time.time() - self._polled_at >= self._clone_period()
-        survey.sweep.read(survey.paths if due else new)
+        survey.clones.sweep.read(survey.clones.paths if due else new)
         if due:
             self._polled_at = time.time()
-            survey.sweep.ask_again(seconds(survey.config.file.clones.fetch_every))
+            survey.clones.sweep.ask_when_due(seconds(survey.config.file.clones.fetch_every))
         self._judging.poke()
 
     def _judge_clones(self) -> None:
         self._discovered.wait()
-        settled = self.survey.sweep.idle
+        settled = self.survey.clones.sweep.idle
         panel = self.survey.panel("clones")
         self._publish(panel)
-        self.survey.record_fetches()
+        self.survey.clones.record_fetches()
         if settled or panel.measured_at:
             self._follow_folders()
         waiting = {link.id for row in self._rows_of("queue") for link in row.links}
@@ -159,7 +159,7 @@ class Watcher:
         # A push that has left the queue may have moved its remote.
         ended = (row for row in before.values() if panel.row(row.id) is None)
         if clones := {link.id for row in ended for link in row.links}:
-            self.survey.sweep.ask_again(only=clones)
+            self.survey.clones.sweep.ask_about(clones)
 
     def _settle_queue(self) -> None:
         from holdshort.actions.upkeep import settle
@@ -215,7 +215,7 @@ class Watcher:
             on(entry.real_path / "cron", self._hermes.poke, _HERMES_FILES)
         for root in survey.config.file.clones.search:
             on(survey.config.expand(root), self._new_folder)
-        for path, reading in survey.sweep.readings.copy().items():
+        for path, reading in survey.clones.sweep.readings.copy().items():
             for folder in (path, *(_git_folders(reading.clone) if isinstance(reading.clone, Clone) else ())):
                 on(folder, partial(self._clone_changed, path))
         self._folders.follow(handlers)
@@ -225,7 +225,7 @@ class Watcher:
             self._clones.poke()
 
     def _clone_changed(self, path: str, _: str) -> None:
-        self.survey.sweep.read([path])
+        self.survey.clones.sweep.read([path])
 
 
 def _git_folders(clone: Clone) -> list[str]:

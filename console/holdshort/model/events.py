@@ -1,13 +1,15 @@
-"""What happened on a host, and how hosts and profiles differ."""
+"""What happened on a host, and asking for it."""
 
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct
 
-from holdshort.model.panels import PanelName
+from holdshort.model.requests import State
 
-# Kinds of event that a measurement records. The others are passes, gates, guards and steps of a request.
+# The kinds of event, by what records them. Guards, snoozes and lookups have one each, of their own name.
 CHANGES = ("appeared", "cleared", "changed", "added", "vanished", "forced")
+PASSES = ("pass", "gate")
+APPROVALS = ("approved", "widened", *get_args(State))
 
 
 class Event(Struct, frozen=True):
@@ -29,18 +31,3 @@ class Query(Struct, frozen=True):
 class Events(Struct, frozen=True):
     events: tuple[Event, ...]  # oldest first
     total: int  # before the limit
-
-
-class Snooze(Struct, frozen=True):
-    row: str
-    code: str
-    until: float  # one in the past ends a snooze
-    reason: str
-    panel: PanelName | None = None
-
-
-class Traits(Struct, frozen=True):
-    """The values that are worth setting side by side."""
-
-    host: dict[str, str]
-    profiles: dict[str, dict[str, str]]

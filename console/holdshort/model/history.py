@@ -1,11 +1,13 @@
-"""A row as the history remembers it."""
+"""A row as the history remembers it, and a finding that has been snoozed."""
 
 from msgspec import Struct
+
+from holdshort.model.panels import PanelName, Verdict
 
 
 class Known(Struct, frozen=True, array_like=True):
     since: float
-    verdict: str
+    verdict: Verdict
     summary: str  # as it first appeared
 
 
@@ -15,3 +17,11 @@ class Standing(Struct, frozen=True):
     seen_at: float  # of the measurement that last changed it; an older one may not change it back
     values: dict[str, str | None]
     findings: dict[str, Known]  # by code
+
+
+class Snooze(Struct, frozen=True):
+    row: str
+    code: str
+    until: float  # one in the past ends a snooze
+    reason: str
+    panel: PanelName | None = None

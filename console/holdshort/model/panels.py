@@ -9,16 +9,11 @@ from holdshort.model.passes import PassInfo
 
 Verdict = Literal["fail", "unknown", "warn", "ok"]
 PanelName = Literal["clones", "profiles", "gateways", "cron", "queue"]
+Evidence = tuple[tuple[str, str], ...]  # labels and values
+
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
-STATUSES = (
-    "fail",
-    "unknown",
-    "warn",
-    "parked",
-    "pending",
-    "snoozed",
-    "ok",
-)  # in the order that rows are shown
+# A row's verdict, or a state that waits rather than alarms; in the order that rows are shown.
+STATUSES = ("fail", "unknown", "warn", "parked", "pending", "snoozed", "ok")
 PANELS: tuple[PanelName, ...] = get_args(PanelName)
 
 
@@ -53,7 +48,7 @@ class Row(Struct, frozen=True):
     findings: tuple[Finding, ...]  # worst first
     calm: str  # what the row says when it has no findings
     fields: dict[str, Any]  # the rest of its JSON
-    evidence: tuple[tuple[str, str], ...] = ()
+    evidence: Evidence = ()
     links: tuple[Link, ...] = ()
     named: bool = False  # by a job or the config, so it leads its equals
     seen_at: float | None = None  # when its remote answered, for a clone
@@ -97,19 +92,17 @@ class Snapshot(Struct, frozen=True):
     trouble: str | None = None  # why the host cannot be measured; any panels are then its last data
 
     @property
+    def rows(self) -> list[Row]:
+        return [row for panel in self.panels for row in panel.rows]
+
+    @property
     def verdict(self) -> Verdict:
-        return (
-            "unknown" if self.trouble else worst(row.verdict for panel in self.panels for row in panel.rows)
-        )
+        return "unknown" if self.trouble else worst(row.verdict for row in self.rows)
 
     @property
     def complete(self) -> bool:
-        waiting = any(row.status == "pending" for panel in self.panels for row in panel.rows)
-        return (
-            len(self.panels) == len(PANELS)
-            and all(panel.measured_at for panel in self.panels)
-            and not waiting
-        )
+        measured = sum(bool(panel.measured_at) for panel in self.panels)
+        return measured == len(PANELS) and not any(row.status == "pending" for row in self.rows)
 
     def panel(self, name: PanelName) -> Panel | None:
         return next((panel for panel in self.panels if panel.name == name), None)

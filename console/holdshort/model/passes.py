@@ -38,9 +38,7 @@ class PassReport(Struct, frozen=True):
     facts: tuple[Fact, ...]
     nothing_to_do: bool = False
     notes: tuple[str, ...] = ()
-    pending: tuple[
-        str, ...
-    ] = ()  # facts left for later, because they need params that the agent has yet to choose
+    pending: tuple[str, ...] = ()  # keys left for later, whose params the agent has yet to choose
 
     @property
     def blocked(self) -> list[Fact]:

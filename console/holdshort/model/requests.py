@@ -13,7 +13,8 @@ State = Literal[
 RefClass = Literal["create", "fast-forward", "rewrite", "delete", "tag move"]
 FixName = Literal["fast-forward", "reset", "start", "restart", "pause", "resume", "workdir"]
 
-UNSETTLED: tuple[State, ...] = ("parked", "running", "stale", "unknown")
+DECIDABLE: tuple[State, ...] = ("parked", "stale", "unknown")  # an operator can at least reject these
+UNSETTLED: tuple[State, ...] = (*DECIDABLE, "running")
 
 
 class RefUpdate(Struct, frozen=True):
@@ -44,6 +45,10 @@ class Push(Struct, frozen=True, tag="push", tag_field="kind"):
     settings: tuple[str, ...] = ()
     follows: str | None = None  # the request that this one superseded
     merged: bool = False  # we made its tip
+
+    @property
+    def tips(self) -> list[str]:
+        return [update.new for update in self.updates if update.new]
 
     @property
     def target(self) -> str:
@@ -111,12 +116,13 @@ class Request(Struct, frozen=True):
         return str(self.action.__struct_config__.tag)
 
     @property
+    def summary(self) -> str:
+        return f"{self.action.target} ({self.action.effect})"
+
+    @property
     def names_to_type(self) -> list[str]:
-        return (
-            [each.name for each in self.action.updates if each.destroys]
-            if isinstance(self.action, Push)
-            else []
-        )
+        updates = self.action.updates if isinstance(self.action, Push) else ()
+        return [each.name for each in updates if each.destroys]
 
 
 class Check(Struct, frozen=True):

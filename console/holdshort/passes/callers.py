@@ -5,13 +5,11 @@ from collections.abc import Mapping
 
 from holdshort.model.passes import PassRequest
 from holdshort.passes.context import Caller
-from holdshort.passes.identity import STATED_PROFILE
 from holdshort.survey.hermes import Hermes
+from holdshort.variables import STATED_JOB, STATED_PROFILE
 from holdshort_probes.cron import Job
 from holdshort_probes.files import dig
 from holdshort_probes.toolchain import login_path
-
-STATED_JOB = "HOLDSHORT_JOB"
 
 
 def caller_of(request: PassRequest) -> Caller | None:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 from typing import NamedTuple
 
 from holdshort.config.load import Config
@@ -16,6 +17,7 @@ from holdshort.store.database import Store
 from holdshort.text import seconds
 from holdshort_probes.clones import Clone, NoClone, read_clone
 from holdshort_probes.git import GitError
+from holdshort_probes.hermes import is_checkout
 from holdshort_probes.remotes import Reading, ask, compare
 from holdshort_probes.ssh import Connections
 
@@ -81,9 +83,8 @@ class Context:
         clone = self.clone()
         with self._reading_turn:
             if self._reading is None and clone.upstream and clone.head:
-                answer = ask(
-                    clone, clone.upstream, self.connections, self.deadline, list_only=self._is_hermes()
-                )
+                list_only = is_checkout(Path(self.path))
+                answer = ask(clone, clone.upstream, self.connections, self.deadline, list_only=list_only)
                 self._reading = compare(clone, answer)
         return self._reading or Reading(clone)
 
@@ -108,6 +109,3 @@ class Context:
             if os.path.commonpath([stays_in, bound]) != bound:
                 raise BadUsage(f"{filled} would lead out of {bound}")
         return path
-
-    def _is_hermes(self) -> bool:
-        return os.path.basename(self.path) == "hermes-agent" or os.path.isdir(f"{self.path}/hermes_cli")

@@ -6,16 +6,16 @@ from holdshort.config.load import Config
 from holdshort.model.passes import Fact
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
-from holdshort.survey.resolve import Scope, resolve_and_log
+from holdshort.survey.resolve import Where, resolve_and_log
 from holdshort.text import quoted, some
-from holdshort.verdicts.gateways import Fleet
+from holdshort.verdicts.neighbours import Neighbours
 from holdshort_probes.api import api_settings
 from holdshort_probes.kernel import describe, read_sockets
 
 
 def gateway_facts(profile: str, config: Config, store: Store) -> Iterator[Fact]:
     hermes = Hermes()
-    resolution = resolve_and_log("profile", profile, Scope(store, hermes))
+    resolution = resolve_and_log("profile", profile, Where(store, hermes))
     value = f"{profile} is registered" if resolution.id else str(resolution)
     yield Fact(
         "registered",
@@ -63,7 +63,9 @@ def gateway_facts(profile: str, config: Config, store: Store) -> Iterator[Fact]:
         holders = [each for each in read_sockets().listeners if each.blocks(api.host, api.port)]
         others = [each for each in holders if str(each) not in map(str, gateway.listeners)]
         if others:
-            value = f"{api.port} is held by {Fleet(seen).port_holder(gateway) or describe(others[0].pid)}"
+            value = (
+                f"{api.port} is held by {Neighbours(seen).port_holder(gateway) or describe(others[0].pid)}"
+            )
         else:
             value = f"{api.port} is {'its own' if holders else 'free'}"
         remedy = f"Set a free API_SERVER_PORT in {env_file}."

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from holdshort.passes.context import NOT_APPLYING, Context, Outcome, Planned
-from holdshort.survey.records import clone_records
 from holdshort.text import quoted, tilde
-from holdshort.verdicts.clones import twin_of
+from holdshort.variables import STATED_PROFILE
+from holdshort.verdicts.twins import by_remote, twin_of
 from holdshort_probes import git
 from holdshort_probes.clones import read_clone
 from holdshort_probes.hermes import hermes_root, profile_named_by
 from holdshort_probes.profiles import read_listing
 from holdshort_probes.urls import identity, without_login
-
-STATED_PROFILE = "HOLDSHORT_PROFILE"
 
 
 def plan(run: Context) -> Iterator[Planned]:
@@ -31,9 +29,8 @@ def _toplevel(run: Context) -> Outcome:
         named = f" from {run.spec.clone}" if request.name else ""
         return Outcome(True, f"{here}, redirected{named} by --clone", run.path)
     if request.name is None:
-        canonical = [read_clone(path) for path in run.config.canonical if path != run.path]
-        others = clone_records((), canonical, run.config, run.store) if canonical else None
-        if others and run.path not in run.config.canonical and (twin := twin_of(clone, others)):
+        canonical = run.config.canonical
+        if run.path not in canonical and (twin := twin_of(clone, by_remote(map(read_clone, canonical)))):
             return Outcome(False, f"{here} is a twin of {tilde(twin)}", run.path, f"cd {quoted(twin)}")
     elif run.caller and run.caller.cwd and (inside := git.toplevel(run.caller.cwd)) not in (None, run.path):
         value = f"{run.caller.label} stands in {tilde(inside or '')}, not in {here}"
@@ -87,9 +84,7 @@ def _profile(run: Context) -> Outcome:
         )
     if profile != wanted:
         return Outcome(False, f"{profile}, not {wanted}", source, remedy)
-    if not any(
-        entry.name == profile and entry.registered for entry in read_listing(hermes_root(env)).entries
-    ):
+    if not read_listing(hermes_root(env)).profile(profile):
         return Outcome(
             False, f"{profile} is not a registered profile", source, f"hermes profile create {profile}"
         )

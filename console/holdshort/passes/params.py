@@ -6,10 +6,8 @@ from typing import Any
 
 import msgspec
 
-from holdshort.config.schema import Pass
+from holdshort.config.schema import LISTS_OF_TEMPLATES, Pass
 from holdshort.errors import BadUsage
-
-_LISTS_OF_TEMPLATES = ("absent", "present", "branches_free", "tags_free", "http")
 
 
 def check_params(name: str | None, spec: Pass, given: Mapping[str, str]) -> None:
@@ -35,7 +33,7 @@ def without_params(spec: Pass) -> tuple[Pass, tuple[str, ...]]:
         return any(f"{{{name}}}" in str(value) for name in spec.params)
 
     kept: dict[str, Any] = {
-        key: tuple(each for each in getattr(spec, key) if not needs_one(each)) for key in _LISTS_OF_TEMPLATES
+        key: tuple(each for each in getattr(spec, key) if not needs_one(each)) for key in LISTS_OF_TEMPLATES
     }
     kept["commands"] = {name: argv for name, argv in spec.commands.items() if not needs_one(argv)}
     if needs_one((spec.no_post, spec.posts or spec.census)):

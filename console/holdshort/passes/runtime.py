@@ -90,9 +90,9 @@ def _http(run: Context, template: str) -> Outcome:
     from holdshort_probes.web import get
 
     url = template.format_map({name: quote(value, safe="") for name, value in run.values.items()})
-    page = get(url, run.deadline)
+    reply = get(url, run.deadline)
     return Outcome(
-        page.body is not None, f"{url} {page.outcome}", "GET, expecting 2xx", "Bring the service up."
+        reply.body is not None, f"{url} {reply.outcome}", "GET, expecting 2xx", "Bring the service up."
     )
 
 

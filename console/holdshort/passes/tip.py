@@ -51,14 +51,13 @@ def _found(reading: Reading, records: CloneRecords, *codes: str) -> Finding | No
 
 def _judged(run: Context, *codes: str) -> Finding | None:
     reading = run.reading()
-    return _found(reading, clone_records([reading], (), run.config, run.store), *codes)
+    return _found(reading, clone_records([reading], run.store), *codes)
 
 
 def _fetch(run: Context) -> Outcome:
     answer, upstream = run.reading().answer, run.clone().upstream
     if answer and upstream and not answer.error:
-        how = "a private git fetch" if answer.fetched else "git ls-remote"
-        return Outcome(True, f"{upstream.remote} answered", f"{how}, {moment(answer.at)}")
+        return Outcome(True, f"{upstream.remote} answered", f"{answer.method}, {moment(answer.at)}")
     return _blocked(_judged(run, *_FETCH_CODES), (answer and answer.error) or "git status")
 
 

@@ -7,50 +7,17 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from holdshort.errors import Refused
+from holdshort.store.schema import MIGRATIONS
+from holdshort_probes.files import Problem
 
 BUSY_SECONDS = 10
 STAMP = "changed"  # touched after a write that a console should show; the WAL stirs on reads too
 
-# One step for each schema version. Text from the host is stored as JSON, which can hold any file name.
-MIGRATIONS = (
-    (
-        """CREATE TABLE requests (
-            id TEXT PRIMARY KEY, state TEXT NOT NULL, digest TEXT NOT NULL, action TEXT NOT NULL,
-            asker TEXT NOT NULL, parked_at REAL NOT NULL, changed_at REAL NOT NULL, note TEXT NOT NULL,
-            decided_by TEXT NOT NULL, key TEXT NOT NULL, reclaimed INTEGER NOT NULL DEFAULT 0)""",
-        "CREATE INDEX requests_by_key ON requests (key)",
-        "CREATE INDEX requests_by_state ON requests (state, changed_at)",
-        """CREATE TABLE request_commits (
-            commit_id TEXT NOT NULL, request TEXT NOT NULL, PRIMARY KEY (commit_id, request)) WITHOUT ROWID""",
-        "CREATE INDEX commits_by_request ON request_commits (request)",
-        *(
-            statement
-            for table in ("log", "history")
-            for statement in (
-                f"""CREATE TABLE {table} (
-                    number INTEGER PRIMARY KEY AUTOINCREMENT, at REAL NOT NULL, kind TEXT NOT NULL,
-                    subject TEXT NOT NULL, related TEXT NOT NULL, event TEXT NOT NULL)""",
-                f"CREATE INDEX {table}_by_time ON {table} (at, number, kind, subject, related)",
-                f"CREATE INDEX {table}_by_kind ON {table} (kind, at)",
-            )
-        ),
-        "CREATE TRIGGER log_is_not_edited BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'append-only'); END",
-        "CREATE TRIGGER log_is_not_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'append-only'); END",
-        "CREATE TABLE passes (at REAL NOT NULL, name TEXT NOT NULL, clone TEXT NOT NULL, report TEXT NOT NULL)",
-        "CREATE INDEX passes_by_time ON passes (at)",
-        "CREATE INDEX passes_by_name ON passes (name, at)",
-        "CREATE INDEX passes_by_clone ON passes (clone, at)",
-        "CREATE TABLE fetches (clone TEXT PRIMARY KEY, at REAL NOT NULL)",
-        "CREATE TABLE guards (kind TEXT, subject TEXT, at REAL NOT NULL, PRIMARY KEY (kind, subject))",
-        "CREATE TABLE gates (job TEXT PRIMARY KEY, gate TEXT NOT NULL)",
-        "CREATE TABLE standing (panel TEXT, scope TEXT, id TEXT, state TEXT NOT NULL, PRIMARY KEY (panel, scope, id))",
-        "CREATE TABLE snoozes (finding TEXT PRIMARY KEY, until REAL NOT NULL, snooze TEXT NOT NULL)",
-    ),
-)
-
 
 class StoreError(Refused):
-    pass
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"cannot use {path}: {cause}")
+        self.problem = Problem(str(path), cause)
 
 
 class Store:
@@ -67,7 +34,7 @@ class Store:
                     _migrate(db)
                 yield db
         except (sqlite3.Error, OSError) as error:
-            raise StoreError(f"cannot use {self.path}: {error}") from None
+            raise StoreError(self.path, str(error)) from None
 
     @contextmanager
     def writing(self, *, announce: bool = True) -> Iterator[sqlite3.Connection]:

@@ -39,15 +39,7 @@ def add(
         (request_id, request.digest, encode_exactly(action), encode(asker), now, now, key),
     )
     _add_commits(db, request_id, commits)
-    log.append(
-        db,
-        "parked",
-        request_id,
-        f"{action.target} ({action.effect})",
-        by=str(asker),
-        digest=request.digest,
-        clone=_clone(action),
-    )
+    _log(db, "parked", request, request.summary, by=str(asker))
     return request
 
 
@@ -64,25 +56,14 @@ def move(
     db: Connection, request: Request, state: State, note: str = "", *, by: str | None = None, **data: Any
 ) -> bool:
     """Only from the state and digest that the caller saw, so that of two who race, one wins."""
-    moved = db.execute(
-        """UPDATE requests SET state = ?, note = ?, decided_by = ?, changed_at = ?
-           WHERE id = ? AND state = ? AND digest = ?""",
-        (
-            state,
-            encode(note),
-            encode(by or request.decided_by),
-            time.time(),
-            request.id,
-            request.state,
-            request.digest,
-        ),
-    ).rowcount
+    query = """UPDATE requests SET state = ?, note = ?, decided_by = ?, changed_at = ?
+               WHERE id = ? AND state = ? AND digest = ?"""
+    new = (state, encode(note), encode(by or request.decided_by), time.time())
+    moved = db.execute(query, (*new, request.id, request.state, request.digest)).rowcount
     if moved:
         kind = "approved" if (request.state, state) == ("parked", "running") else state
         summary = request.action.target + (f": {note}" if note else "")
-        log.append(
-            db, kind, request.id, summary, by=by, digest=request.digest, clone=_clone(request.action), **data
-        )
+        _log(db, kind, request, summary, by=by, **data)
     return bool(moved)
 
 
@@ -116,9 +97,8 @@ def mark_reclaimed(db: Connection, request: Request) -> None:
 
 
 def commits_of(db: Connection, request_id: str) -> set[str]:
-    return {
-        row[0] for row in db.execute("SELECT commit_id FROM request_commits WHERE request = ?", (request_id,))
-    }
+    rows = db.execute("SELECT commit_id FROM request_commits WHERE request = ?", (request_id,))
+    return {commit for (commit,) in rows}
 
 
 def carrying(db: Connection, commits: Collection[str], *states: State) -> dict[str, Request]:
@@ -133,21 +113,20 @@ def carrying(db: Connection, commits: Collection[str], *states: State) -> dict[s
     return {commit: request for commit, request_id in pairs if (request := requests[request_id])}
 
 
-def _clone(action: Action) -> str | None:
+def _log(db: Connection, kind: str, request: Request, summary: str, **data: Any) -> None:
+    log.append(db, kind, request.id, summary, digest=request.digest, clone=_row_of(request.action), **data)
+
+
+def _row_of(action: Action) -> str:
     """The row that its events also belong to."""
-    return (
-        action.clone
-        if isinstance(action, Push)
-        else action.subject
-        if isinstance(action, Fix)
-        else action.cwd
-    )
+    if isinstance(action, Push):
+        return action.clone
+    return action.subject if isinstance(action, Fix) else action.cwd
 
 
 def _add_commits(db: Connection, request_id: str, commits: Iterable[str]) -> None:
-    db.executemany(
-        "INSERT OR IGNORE INTO request_commits VALUES (?, ?)", ((each, request_id) for each in commits)
-    )
+    rows = ((commit, request_id) for commit in commits)
+    db.executemany("INSERT OR IGNORE INTO request_commits VALUES (?, ?)", rows)
 
 
 def _select(db: Connection, condition: str, *values: object) -> list[Request]:

@@ -1,10 +1,9 @@
-"""How each row last stood, which is what a new measurement is compared with, and what has been snoozed."""
+"""How each row last stood, which is what a new measurement is compared with."""
 
 import json
 from collections.abc import Mapping
 from sqlite3 import Connection
 
-from holdshort.model.events import Snooze
 from holdshort.model.history import Standing
 from holdshort.model.wire import decode, encode
 
@@ -23,18 +22,6 @@ def save(db: Connection, panel: str, scope: str, changed: Mapping[str, Standing 
             db.execute("DELETE FROM standing WHERE panel = ? AND scope = ? AND id = ?", key)
         else:
             db.execute("REPLACE INTO standing VALUES (?, ?, ?, ?)", (*key, encode(standing)))
-
-
-def snoozes(db: Connection, now: float) -> list[Snooze]:
-    return [
-        decode(snooze, Snooze)
-        for (snooze,) in db.execute("SELECT snooze FROM snoozes WHERE until > ?", (now,))
-    ]
-
-
-def set_snooze(db: Connection, snooze: Snooze) -> None:
-    key = encode([snooze.panel, snooze.row, snooze.code])
-    db.execute("REPLACE INTO snoozes VALUES (?, ?, ?)", (key, snooze.until, encode(snooze)))
 
 
 def has_finding(db: Connection, panel: str, row_id: str, code: str) -> bool:

@@ -73,14 +73,11 @@ def take_census(
 
 def has_values(front: Mapping[str, str], wanted: Mapping[str, str]) -> bool:
     """Exactly, except that a date also names the times within it."""
-    return all(
-        front.get(key) == value
-        or (
-            re.fullmatch(r"\d{4}-\d\d-\d\d", value)
-            and front.get(key, "").startswith((f"{value}T", f"{value} "))
-        )
-        for key, value in wanted.items()
-    )
+    return all(front.get(key) == value or _on_day(front.get(key, ""), value) for key, value in wanted.items())
+
+
+def _on_day(stamp: str, day: str) -> bool:
+    return stamp.startswith((f"{day}T", f"{day} ")) and bool(re.fullmatch(r"\d{4}-\d\d-\d\d", day))
 
 
 def slug_of(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The parts of a row's evidence that are read only when someone asks."""
+"""What is read only when someone asks: the rest of a row's evidence, and the toolchain."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from holdshort.config.load import Config
 from holdshort.model.panels import PanelName, Section
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.toolchain import Manifest, check_manifest, measure_manifest
-from holdshort.text import clock, short, span, tilde
+from holdshort.text import clock, how_long, short, tilde
 from holdshort_probes.clones import Clone
 from holdshort_probes.commits import read_commits
 from holdshort_probes.cron import newest_output
@@ -23,11 +23,13 @@ MOST_RUNS = 10
 STRIP_RUNS = 20
 TAIL_LINES = 30
 
+_RUN_MARKS = {"completed": "✓", "failed": "✗"}
+
 
 def read_detail(
     panel: PanelName, row_id: str, hermes: Hermes, reading: Reading | None
 ) -> tuple[Section, ...]:
-    _ = hermes.settings  # for their secrets
+    hermes.learn_secrets()
     readers: dict[PanelName, Callable[[], list[Section]]] = {
         "clones": lambda: _clone(reading) if reading else [],
         "gateways": lambda: _gateway(row_id, hermes),
@@ -37,37 +39,6 @@ def read_detail(
         return tuple(section for section in readers.get(panel, list)() if section.lines)
     except (GitError, Unreadable) as error:
         return (Section("Could not read the rest", (str(error),)),)
-
-
-def toolchain_sections(config: Config) -> tuple[Section, ...]:
-    """Each configured manifest beside the host as it is; without one, just the host."""
-    files = {config.expand(path) for path in [config.file.toolchain.manifest] if path}
-    for spec in config.file.passes.values():
-        if spec.toolchain:
-            files.add(
-                config.expand(
-                    spec.toolchain
-                    if spec.toolchain.startswith(("/", "~"))
-                    else f"{spec.clone}/{spec.toolchain}"
-                )
-            )
-    sections = []
-    for file in sorted(files):
-        gate = check_manifest(Path(file), os.environ, hash_required=False)
-        sections.append(Section(tilde(file), (gate.summary, *_manifest(gate.manifest))))
-    if not files:
-        now = measure_manifest(config.file.toolchain.tools, os.environ, str(config.places.home))
-        hint = "No manifest is configured. Run holdshort toolchain write, and name the file as toolchain.manifest."
-        sections.append(Section("This host, measured now", (hint, *_manifest(now))))
-    return tuple(sections)
-
-
-def _manifest(manifest: Manifest | None) -> list[str]:
-    if manifest is None:
-        return []
-    width = max((len(tool.name) for tool in manifest.tools), default=0)
-    tools = (f"{tool.name:{width}}  {tool.path or 'absent'}  {tool.version or ''}" for tool in manifest.tools)
-    return [f"sha256 {manifest.sha256}", "", *tools]
 
 
 def _clone(reading: Reading) -> list[Section]:
@@ -96,34 +67,53 @@ def _gateway(profile: str, hermes: Hermes) -> list[Section]:
 
 
 def _job(key: str, hermes: Hermes) -> list[Section]:
-    job = next((job for job in hermes.jobs if job.key == key), None)
+    job = hermes.job(key)
     if job is None or (home := hermes.home_of(job.profile)) is None:
         return []
     runs = read_ledger(home.path).runs.get(job.id, [])
-    output = newest_output(home.path, job.id)
+    latest, output = runs[:MOST_RUNS], newest_output(home.path, job.id)
     return [
-        Section(
-            f"Runs · last {len(runs[:MOST_RUNS])} of {len(runs):,}",
-            (*_strip(runs), *map(_run, runs[:MOST_RUNS])),
-        ),
+        Section(f"Runs · last {len(latest)} of {len(runs):,}", (*_strip(runs), *map(_run, latest))),
         *([_tail("Last output, the end of", output)] if output else []),
         Section("Prompt", tuple(job.prompt.splitlines())),
     ]
 
 
 def _strip(runs: list[Run]) -> list[str]:
-    marks = (
-        "·" if run.running else {"completed": "✓", "failed": "✗"}.get(run.status, "?")
-        for run in reversed(runs[:STRIP_RUNS])
-    )
+    marks = ("·" if run.running else _RUN_MARKS.get(run.status, "?") for run in reversed(runs[:STRIP_RUNS]))
     return [f"{' '.join(marks)}  ← newest, as Hermes booked them"] if runs else []
 
 
 def _run(run: Run) -> str:
-    took = f" in {span(run.finished_at - run.started_at)}" if run.finished_at and run.started_at else ""
+    took = f" in {how_long(run.finished_at - run.started_at)}" if run.finished_at and run.started_at else ""
     error = f": {run.error.splitlines()[0]}" if run.error else ""
     return f"{clock(run.started_at, time.time())}  {run.status}{took}{error}"
 
 
 def _tail(lead: str, path: Path) -> Section:
     return Section(f"{lead} {tilde(path)}", tuple(read_tail(path, TAIL_LINES)))
+
+
+def toolchain_sections(config: Config) -> tuple[Section, ...]:
+    """Each configured manifest beside the host as it is; without one, just the host."""
+    files = [config.file.toolchain.manifest]
+    for spec in config.file.passes.values():
+        if file := spec.toolchain:
+            files.append(file if file.startswith(("/", "~")) else f"{spec.clone}/{file}")
+    sections = []
+    for path in sorted({config.expand(file) for file in files if file}):
+        check = check_manifest(Path(path), os.environ, hash_required=False)
+        sections.append(Section(tilde(path), (check.summary, *_manifest(check.manifest))))
+    if not sections:
+        now = measure_manifest(config.file.toolchain.tools, os.environ, str(config.places.home))
+        hint = "No manifest is configured. Run holdshort toolchain write, and name the file as toolchain.manifest."
+        sections.append(Section("This host, measured now", (hint, *_manifest(now))))
+    return tuple(sections)
+
+
+def _manifest(manifest: Manifest | None) -> list[str]:
+    if manifest is None:
+        return []
+    width = max((len(tool.name) for tool in manifest.tools), default=0)
+    tools = (f"{tool.name:{width}}  {tool.path or 'absent'}  {tool.version or ''}" for tool in manifest.tools)
+    return [f"sha256 {manifest.sha256}", "", *tools]

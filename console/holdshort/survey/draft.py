@@ -11,7 +11,7 @@ import tomlkit
 from holdshort.config.load import Config
 from holdshort.survey.hermes import Hermes
 from holdshort.text import inert, tilde
-from holdshort.verdicts.clones import by_remote
+from holdshort.verdicts.twins import by_remote
 from holdshort_probes.clones import Clone, read_clone
 from holdshort_probes.discovery import discover
 from holdshort_probes.git import author_if_any, git
@@ -31,9 +31,7 @@ _TOOLS_BY_FILE = {
 
 def draft_config(config: Config) -> str:
     hermes = Hermes()
-    profiles = {
-        path: job.profile for job in hermes.jobs if (path := hermes.workdir_clones.get(job.workdir or ""))
-    }
+    profiles = {path: job.profile for job in hermes.jobs if (path := hermes.clone_of(job))}
     paths = {*discover([str(config.places.home)], ()).clones, *profiles}
     ranked = sorted(
         (path for path in paths if inert(path) == path),
@@ -70,26 +68,19 @@ def _pass(clone: Clone, profile: str | None) -> Iterator[str]:
     yield "# Identity"
     yield _setting("clone", tilde(clone.path))
     yield _setting("branch", clone.branch)
-    yield _setting(
-        "remote", clone.upstream.remote if clone.upstream and clone.upstream.remote in clone.urls else None
-    )
+    remote = clone.upstream.remote if clone.upstream else None
+    yield _setting("remote", remote if remote in clone.urls else None)
     yield _setting("author", author_if_any(clone.path))
-    yield "# " + _setting(
-        "profile", profile or "NAME", "then it blocks for any other caller, your shell included"
-    )
+    warning = "then it blocks for any other caller, your shell included"
+    yield "# " + _setting("profile", profile or "NAME", warning)
     yield "# Tip"
     yield _setting("fast_forward", False, "true: pull a clean clone that is only behind")
     yield "# Occupancy"
     yield _setting("absent", [".hold"], "touch this file to stop the job")
     yield '# params = { slug = "[a-z0-9-]+" }  # then add "posts/{slug}.md" to absent'
     yield "# Runtime"
-    yield _setting(
-        "tools",
-        [
-            "git",
-            *dict.fromkeys(tool for file, tools in _TOOLS_BY_FILE.items() if has(file) for tool in tools),
-        ],
-    )
+    needed = (tool for file, tools in _TOOLS_BY_FILE.items() if has(file) for tool in tools)
+    yield _setting("tools", ["git", *dict.fromkeys(needed)])
     yield _setting("present", [name for name in ("node_modules", ".venv") if has(name)])
     yield _setting("disk_free", "100MB")
     yield "# Completeness"

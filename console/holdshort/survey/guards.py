@@ -1,15 +1,16 @@
 """What is guarded: what our store says was installed, beside what is on disk."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 
 from holdshort.store import guards
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
+from holdshort.variables import STATED_PROFILE
 from holdshort.verdicts.guards import JobGuard, ProfileGuard
 from holdshort_probes.files import modified
 from holdshort_probes.guards import interpreter_fault, plugin_folder, read_plugin, read_wrapper, wrapper_name
+from holdshort_probes.profiles import Entry
 
 
 def job_guards(hermes: Hermes, store: Store) -> dict[str, JobGuard]:
@@ -17,12 +18,12 @@ def job_guards(hermes: Hermes, store: Store) -> dict[str, JobGuard]:
     with suppress(StoreError), store.reading() as db:
         expected, gates = guards.installed(db, "job"), guards.gates(db)
     found = {}
-    for home, jobs in zip(hermes.homes, hermes.stores, strict=True):
+    for jobs in hermes.job_stores:
         for job in jobs.jobs:
             is_set = job.script == wrapper_name(job.id)
             if not (is_set or job.key in expected):
                 continue
-            wrapper = read_wrapper(home.path, job.id)
+            wrapper = read_wrapper(jobs.home, job.id)
             if wrapper and is_set:
                 fault = interpreter_fault(wrapper.command[0])
             else:
@@ -37,32 +38,34 @@ def profile_guards(hermes: Hermes, store: Store) -> dict[str, ProfileGuard]:
     expected = {}
     with suppress(StoreError), store.reading() as db:
         expected = guards.installed(db, "profile")
-    return dict(_profile_guards(hermes, store, expected))
+    guarded = (
+        home for home in hermes.homes if home.name in expected or os.path.isdir(plugin_folder(home.path))
+    )
+    return {
+        home.name: _profile_guard(home, hermes, store) for home in guarded if home.name in hermes.settings
+    }
 
 
-def _profile_guards(
-    hermes: Hermes, store: Store, expected: dict[str, float]
-) -> Iterator[tuple[str, ProfileGuard]]:
-    for home in hermes.homes:
-        settings = hermes.settings.get(home.name)
-        if settings is None or not (home.name in expected or os.path.isdir(plugin_folder(home.path))):
-            continue
-        plugin = read_plugin(home.path, settings.config, settings.env)
-        installed_at = modified(plugin_folder(home.path) / "guard.json") or 0
-        faults = [
-            interpreter_fault(plugin.command[0]) if plugin.command else "its plugin has gone",
-            None if plugin.enabled else "its plugin is disabled",
-            None if plugin.parks_pushes else "its .env no longer parks pushes",
-            None
-            if settings.env.get("HOLDSHORT_PROFILE", home.name) == home.name
-            else "it was copied from another profile",
-        ]
-        gateway, host = hermes.gateways.of(home.name), hermes.gateways.multiplexer_of(home.name)
-        caveat = None
-        if host:
-            caveat = f"{host.profile}'s gateway serves it without this guard; use holdshort guard clone on its clones"
-        elif gateway and gateway.process and gateway.process.started_at < installed_at:
-            caveat = f"not in effect until its gateway (pid {gateway.process.pid}) is restarted"
-        seen_at = modified(store.folder / "seen" / home.name)
-        seen_at = seen_at if seen_at and seen_at >= installed_at else None
-        yield home.name, ProfileGuard(next(filter(None, faults), None), caveat, seen_at)
+def _profile_guard(home: Entry, hermes: Hermes, store: Store) -> ProfileGuard:
+    settings = hermes.settings[home.name]
+    plugin = read_plugin(home.path, settings.config, settings.env)
+    faults = [
+        interpreter_fault(plugin.command[0]) if plugin.command else "its plugin has gone",
+        None if plugin.enabled else "its plugin is disabled",
+        None if plugin.parks_pushes else "its .env no longer parks pushes",
+        None
+        if settings.env.get(STATED_PROFILE) in (None, home.name)
+        else "it was copied from another profile",
+    ]
+    installed_at = modified(plugin_folder(home.path) / "guard.json") or 0
+    gateway, caveat = hermes.gateways.of(home.name), None
+    if host := hermes.gateways.multiplexer_of(home.name):
+        caveat = (
+            f"{host.profile}'s gateway serves it without this guard; use holdshort guard clone on its clones"
+        )
+    elif gateway and gateway.process and gateway.process.started_at < installed_at:
+        caveat = f"not in effect until its gateway (pid {gateway.process.pid}) is restarted"
+    seen_at = modified(store.folder / "seen" / home.name) or 0
+    return ProfileGuard(
+        next(filter(None, faults), None), caveat, seen_at if seen_at >= installed_at else None
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,13 +15,18 @@ from holdshort_probes.hermes import hermes_root
 from holdshort_probes.profiles import Entry, Listing, read_listing
 
 if TYPE_CHECKING:
+    from holdshort.verdicts.schedulers import Scheduler
     from holdshort_probes.gateways import Gateways
     from holdshort_probes.settings import Settings
 
 
 class Hermes:
     def __init__(self, gateways_before: Gateways | None = None) -> None:
-        self._gateways_before = gateways_before
+        self._latest_gateways = gateways_before
+
+    def again(self) -> Hermes:
+        """A new look, in which a recent good answer from /health still stands."""
+        return Hermes(self._latest_gateways)
 
     @cached_property
     def listing(self) -> Listing:
@@ -45,28 +51,52 @@ class Hermes:
     def gateways(self) -> Gateways:
         from holdshort_probes.gateways import read_gateways
 
-        return read_gateways(self.listing, lambda: self.settings, self._gateways_before)
+        self._latest_gateways = read_gateways(self.listing, lambda: self.settings, self._latest_gateways)
+        return self._latest_gateways
 
     @cached_property
-    def stores(self) -> list[JobStore]:
+    def job_stores(self) -> list[JobStore]:
         return [read_jobs(entry.name, entry.path) for entry in self.homes]
 
     @cached_property
     def jobs(self) -> list[Job]:
-        return [job for store in self.stores for job in store.jobs]
+        return [job for store in self.job_stores for job in store.jobs]
+
+    @cached_property
+    def schedulers(self) -> list[Scheduler]:
+        from holdshort.verdicts.schedulers import scheduler_of
+        from holdshort_probes.ledger import Ledger, read_ledger
+
+        def read(store: JobStore) -> Scheduler:
+            ledger = read_ledger(store.home) if store.jobs else Ledger()
+            return scheduler_of(store, ledger, self.settings.get(store.profile), self.gateways, time.time())
+
+        return [read(store) for store in self.job_stores]
 
     @cached_property
     def workdir_clones(self) -> dict[str, str]:
         workdirs = {job.workdir for job in self.jobs if job.workdir and job.workdir_exists}
         return {workdir: clone for workdir in workdirs if (clone := enclosing_clone(workdir))}
 
+    def job(self, key: str) -> Job | None:
+        return next((job for job in self.jobs if job.key == key), None)
+
+    def clone_of(self, job: Job) -> str | None:
+        return self.workdir_clones.get(job.workdir or "")
+
     def home_of(self, profile: str) -> Entry | None:
         return next((entry for entry in self.listing.folders if entry.name == profile), None)
 
     def learn_secrets(self) -> None:
-        """Those of `.env` files only, which is quick enough for every command. Reading `settings` adds the YAML's."""
-        for entry in self.homes:
-            from holdshort_probes.envfile import read_env
+        """Those of `config.yaml` too; for whatever shows or stores text that an agent or a program wrote."""
+        self.settings  # noqa: B018
 
+    def learn_env_secrets(self) -> None:
+        """Those of `.env` files only, which is quick enough for every command."""
+        if not self.homes:
+            return
+        from holdshort_probes.envfile import read_env
+
+        for entry in self.homes:
             with suppress(Unreadable):
                 secrets.learn(read_env(entry.path / ".env"))

@@ -6,19 +6,24 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from holdshort.model.events import Event, Query
 from holdshort.model.history import Standing
 from holdshort.model.panels import Panel, Row
 from holdshort.model.requests import Push
-from holdshort.store import guards, log, queue, standing
+from holdshort.store import guards, log, queue, snoozes, standing
 from holdshort.store.database import Store, StoreError
 from holdshort.text import short
-from holdshort.verdicts.changes import Difference, difference
+from holdshort.verdicts.changes import Difference, Measurement, difference
 from holdshort.verdicts.history import LOOKS_BACK, annotated, with_history_findings
-from holdshort_probes.git import git
+from holdshort_probes.remotes import dropped_commits
 
 if TYPE_CHECKING:
     from holdshort.survey.toolchain import Manifest
+
+
+_CAUSES = ("changed", "vanished")  # the kinds of event from which the history can draw a finding
 
 
 def chronicle(panel: Panel, store: Store, scope: str, keep: float, now: float) -> Panel:
@@ -26,114 +31,76 @@ def chronicle(panel: Panel, store: Store, scope: str, keep: float, now: float) -
     with suppress(StoreError):
         with store.reading() as db:
             full, before, found = _compare(db, panel, scope, now)
-            snoozes = standing.snoozes(db, now)
+            muted = snoozes.in_force(db, now)
         if found.standings:
-            with store.writing(
-                announce=False
-            ) as db:  # again, in case another process has just recorded the same
+            with store.writing(announce=False) as db:
+                # Again, in case another process has just recorded the same.
                 full, before, found = _compare(db, panel, scope, now)
                 _save(db, panel.name, scope, found)
                 log.prune(db, now - keep)
         changed = {row_id: each for row_id, each in found.standings.items() if each}
-        return annotated(full, {**before, **changed}, snoozes)
+        return annotated(full, {**before, **changed}, muted)
     return panel
 
 
 def chronicle_toolchain(manifest: "Manifest", store: Store, now: float) -> None:
-    rows = tuple(
+    rows = [
         Row(tool.name, (tool.name,), (), "", {"path": tool.path or "absent", "version": tool.version})
         for tool in manifest.tools
-    )
+    ]
     scope = os.getenv("PATH", "")  # a shell and a service see different tools
     with suppress(StoreError), store.writing(announce=False) as db:
-        panel = Panel("profiles", "", (), rows, "", now)
-        _save(
-            db,
-            "toolchain",
-            scope,
-            difference("toolchain", panel, standing.load(db, "toolchain", scope), now, lambda _: True),
-        )
+        before = standing.load(db, "toolchain", scope)
+        found = difference(Measurement("toolchain", rows, now), before, now, still_there=lambda _: True)
+        _save(db, "toolchain", scope, found)
 
 
 def _compare(
     db: Connection, panel: Panel, scope: str, now: float
 ) -> tuple[Panel, Mapping[str, Standing], Difference]:
+    """The panel with the findings that its history adds, how its rows stood before, and what differs."""
     before = standing.load(db, panel.name, scope)
 
     def still_there(row_id: str) -> bool:
         return panel.name == "clones" and os.path.lexists(f"{row_id}/.git")
 
-    found = difference(panel.name, panel, before, now, still_there)
+    def differences(panel: Panel) -> Difference:
+        return difference(Measurement(panel.name, panel.rows, panel.measured_at), before, now, still_there)
+
+    found = differences(panel)
     if panel.name not in LOOKS_BACK:
         return panel, before, found
-    news = [
-        each
-        for event in found.events
-        if event.kind in ("changed", "vanished")
-        for each in _with_causes(db, event)
-    ]
+    news = [each for event in found.events if event.kind in _CAUSES for each in _explained(db, event)]
     kind, window = LOOKS_BACK[panel.name]
-    recent = [
-        each
-        for each in log.search(db, Query(now - window, kinds=(kind,))).events
-        if each.data.get("scope") == scope
-    ]
+    stored = log.search(db, Query(now - window, kinds=(kind,))).events
+    recent = [each for each in stored if each.data.get("scope") == scope]
     full = with_history_findings(panel, [*recent, *news], now)
     if full is not panel:
-        found = difference(panel.name, full, before, now, still_there)
-    found.events = [*news, *(event for event in found.events if event.kind not in ("changed", "vanished"))]
+        found = differences(full)
+    found.events = [*news, *(event for event in found.events if event.kind not in _CAUSES)]
     return full, before, found
 
 
-def _with_causes(db: Connection, event: Event) -> Iterator[Event]:
+def _explained(db: Connection, event: Event) -> Iterator[Event]:
     """A remote's move is checked against the pushes that were approved here, and for lost commits."""
-    if event.data.get("field") != "remote_head" or not event.data["new"]:
+    clone, old, new = event.subject, event.data.get("old"), event.data.get("new")
+    if event.data.get("field") != "remote_head" or not (old and new) or _approved_here(db, new):
         yield event
         return
-    old, new = event.data["old"], event.data["new"]
-    approved = (
-        request.action
-        for request in queue.in_state(db, "running", "done", "unknown", "failed")
-        if request.decided_by
+    guarded = clone in guards.installed(db, "clone")
+    yield replace(event, summary=f"{event.summary}, outside approval") if guarded else event
+    if dropped_commits(clone, old, new):
+        yield replace(event, kind="forced", summary=f"its remote was force-pushed, dropping {short(old)}")
+
+
+def _approved_here(db: Connection, tip: str) -> bool:
+    started = queue.in_state(db, "running", "done", "unknown", "failed")
+    return any(
+        each.decided_by and isinstance(each.action, Push) and tip in each.action.tips for each in started
     )
-    ours = any(
-        isinstance(push, Push) and any(update.new == new for update in push.updates) for push in approved
-    )
-    watched = event.subject in guards.installed(db, "clone")
-    yield Event(
-        event.at,
-        event.kind,
-        event.subject,
-        event.summary + (", outside approval" if watched and not ours else ""),
-        event.data,
-    )
-    # Exit 1 is a definite no. Where the commits were not fetched, or history is cut off, nothing is claimed.
-    lost = (
-        git(
-            event.subject,
-            "merge-base",
-            "--is-ancestor",
-            old,
-            new,
-            env=os.environ | {"GIT_NO_LAZY_FETCH": "1"},
-        ).code
-        == 1
-    )
-    if (
-        lost
-        and not ours
-        and git(event.subject, "rev-parse", "--is-shallow-repository").out.strip() == "false"
-    ):
-        yield Event(
-            event.at,
-            "forced",
-            event.subject,
-            f"its remote was force-pushed, dropping {short(old)}",
-            event.data,
-        )
 
 
 def _save(db: Connection, name: str, scope: str, found: Difference) -> None:
     standing.save(db, name, scope, found.standings)
     for event in found.events:
-        log.note(db, Event(event.at, event.kind, event.subject, event.summary, event.data | {"scope": scope}))
+        log.note(db, replace(event, data=event.data | {"scope": scope}))

@@ -1,4 +1,4 @@
-"""The hashed manifest of what this host can execute, and its gate."""
+"""The hashed manifest of what this host can execute, and checking the host against it."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ DEFAULT_FILE = "toolchain.manifest.json"
 MATCHES, DRIFTED, NO_MANIFEST, WRONG_HASH = 0, 1, 2, 3
 
 
-class Entry(Struct, frozen=True):
+class ManifestTool(Struct, frozen=True):
     name: str
     path: str | None = None
     version: str | None = None
@@ -28,11 +28,11 @@ class Manifest(Struct, frozen=True):
     pwd: str
     user: str
     shell: str
-    tools: tuple[Entry, ...]
+    tools: tuple[ManifestTool, ...]
     sha256: str = ""
 
 
-class Gate(Struct, frozen=True):
+class ManifestCheck(Struct, frozen=True):
     code: int
     summary: str
     changes: tuple[str, ...] = ()
@@ -40,53 +40,51 @@ class Gate(Struct, frozen=True):
 
 
 def measure_manifest(names: Iterable[str], env: Mapping[str, str], cwd: str) -> Manifest:
-    tools = tuple(Entry(tool.name, tool.path, tool.version) for tool in read_tools(names, env, cwd=cwd))
+    tools = tuple(
+        ManifestTool(tool.name, tool.path, tool.version) for tool in read_tools(names, env, cwd=cwd)
+    )
     manifest = Manifest(host_line(), cwd, user_name(), env.get("SHELL") or "unknown", tools)
     return msgspec.structs.replace(manifest, sha256=_hash(msgspec.to_builtins(manifest)))
 
 
-def read_manifest(path: Path) -> Gate:
+def read_manifest(path: Path) -> ManifestCheck:
     """The manifest, if it is there and is as it was written."""
     try:
         document = read_json(path)
         if document is None:
-            return Gate(NO_MANIFEST, f"no toolchain manifest at {path}")
+            return ManifestCheck(NO_MANIFEST, f"no toolchain manifest at {path}")
         manifest = msgspec.convert(document, Manifest)
     except (Unreadable, msgspec.ValidationError) as error:
-        return Gate(WRONG_HASH, f"not a manifest: {error}")
+        return ManifestCheck(WRONG_HASH, f"not a manifest: {error}")
     if manifest.sha256 != _hash(document):
-        return Gate(WRONG_HASH, f"{path} does not match its own hash", manifest=manifest)
-    return Gate(MATCHES, "intact", manifest=manifest)
+        return ManifestCheck(WRONG_HASH, f"{path} does not match its own hash", manifest=manifest)
+    return ManifestCheck(MATCHES, "intact", manifest=manifest)
 
 
-def check_manifest(path: Path, env: Mapping[str, str], *, hash_required: bool) -> Gate:
-    gate = read_manifest(path)
-    if gate.code != MATCHES or (manifest := gate.manifest) is None:
-        return gate
+def check_manifest(path: Path, env: Mapping[str, str], *, hash_required: bool) -> ManifestCheck:
+    check = read_manifest(path)
+    if check.code != MATCHES or (manifest := check.manifest) is None:
+        return check
     stated = env.get("TOOLCHAIN_HASH")
     if stated != manifest.sha256 and (stated or hash_required):
-        return Gate(
-            WRONG_HASH,
-            f"TOOLCHAIN_HASH {'differs from the manifest' if stated else 'is unset'}",
-            (),
-            manifest,
-        )
+        fault = "differs from the manifest" if stated else "is unset"
+        return ManifestCheck(WRONG_HASH, f"TOOLCHAIN_HASH {fault}", manifest=manifest)
     # Where it was written: version managers choose a tool by folder.
     cwd = manifest.pwd if os.path.isdir(manifest.pwd) else None
     tools = read_tools((entry.name for entry in manifest.tools), env, cwd=cwd)
-    changes = [
-        change for entry, tool in zip(manifest.tools, tools, strict=True) if (change := _change(entry, tool))
-    ]
+    changes = list(filter(None, map(_change, manifest.tools, tools)))
     for label, was, now in (("host", manifest.host, host_line()), ("user", manifest.user, user_name())):
         if was != now:
             changes.append(f"{label} was {was}, is {now}")
     if changes:
-        return Gate(DRIFTED, f"the host no longer matches: {'; '.join(changes)}", tuple(changes), manifest)
+        return ManifestCheck(
+            DRIFTED, f"the host no longer matches: {'; '.join(changes)}", tuple(changes), manifest
+        )
     present = ", ".join(entry.name for entry in manifest.tools if entry.path)
-    return Gate(MATCHES, f"toolchain ok: {present}", (), manifest)
+    return ManifestCheck(MATCHES, f"toolchain ok: {present}", (), manifest)
 
 
-def _change(entry: Entry, tool: Tool) -> str | None:
+def _change(entry: ManifestTool, tool: Tool) -> str | None:
     if entry.path != tool.path:
         return f"{entry.name} was {entry.path or 'absent'}, is {tool.path or 'absent'}"
     # By number: another writer of this format may have asked with another flag.

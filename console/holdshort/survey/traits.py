@@ -5,14 +5,16 @@ import re
 import time
 from collections import defaultdict
 
-from holdshort.model.events import Traits
+from holdshort.model.traits import Traits
 from holdshort.secrets import MASK, is_secret_name, redact
+from holdshort.store.database import Store
 from holdshort.survey.guards import job_guards, profile_guards
+from holdshort.survey.hermes import Hermes
 from holdshort.survey.history import chronicle_toolchain
 from holdshort.survey.panels import Survey
 from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import short, tilde
-from holdshort.verdicts.clones import by_remote
+from holdshort.verdicts.twins import by_remote
 from holdshort_probes.clones import read_clone
 from holdshort_probes.hermes import hermes_version
 from holdshort_probes.runner import current_scope, pool
@@ -26,37 +28,35 @@ _OURS = re.compile(r"GIT_CONFIG_\w+|HOLDSHORT_\w+|GIT_LFS_SKIP_PUSH")
 
 def read_traits(survey: Survey) -> Traits:
     hermes, config = survey.hermes, survey.config
-    survey.discover()
     with pool(4) as threads:
-        manifest = threads.submit(
-            measure_manifest, config.file.toolchain.tools, os.environ, str(config.places.home)
-        )
+        home = str(config.places.home)
+        measuring = threads.submit(measure_manifest, config.file.toolchain.tools, os.environ, home)
         groups = by_remote(threads.map(read_clone, sorted(survey.choose_clones())))
+    manifest = measuring.result()
     if not current_scope().cancelled:  # or every tool would look absent
-        chronicle_toolchain(manifest.result(), survey.store, time.time())
+        chronicle_toolchain(manifest, survey.store, time.time())
     host = {"hermes": hermes_version(hermes.listing.root) or "not found"}
-    host |= {f"tool {tool.name}": tool.version or "present" for tool in manifest.result().tools if tool.path}
+    host |= {f"tool {tool.name}": tool.version or "present" for tool in manifest.tools if tool.path}
     for remote, clones in groups.items():
         host[f"HEAD of {tilde(remote)}"] = ", ".join(sorted({short(clone.head) for clone in clones}))
-        if any(clone.guarded for clone in clones):
-            host[f"guard on {tilde(remote)}"] = (
-                "guarded" if all(clone.guarded for clone in clones) else "some clones"
-            )
-    guards, gated = profile_guards(hermes, survey.store), defaultdict(list)
-    for key, guard in job_guards(hermes, survey.store).items():
+        if any(guarded := [clone.guarded for clone in clones]):
+            host[f"guard on {tilde(remote)}"] = "guarded" if all(guarded) else "some clones"
+    return Traits(host, _profiles(hermes, survey.store))
+
+
+def _profiles(hermes: Hermes, store: Store) -> dict[str, dict[str, str]]:
+    profiles = {name: _settings(settings) for name, settings in hermes.settings.items()}
+    for name, profile_guard in profile_guards(hermes, store).items():
+        profiles[name]["guard"] = profile_guard.label
+    gated = defaultdict(list)
+    for key, guard in job_guards(hermes, store).items():
         gated[key.partition("/")[0]].append(guard.pass_name or "broken")
-    return Traits(
-        host,
-        {
-            name: _profile(settings)
-            | ({"guard": guards[name].label} if name in guards else {})
-            | ({"gated jobs": ", ".join(sorted(gated[name]))} if name in gated else {})
-            for name, settings in hermes.settings.items()
-        },
-    )
+    for name in gated.keys() & profiles.keys():
+        profiles[name]["gated jobs"] = ", ".join(sorted(gated[name]))
+    return profiles
 
 
-def _profile(settings: Settings) -> dict[str, str]:
+def _settings(settings: Settings) -> dict[str, str]:
     values = {"model": settings.model or "", "provider": settings.provider or ""}
     values |= {
         os.path.basename(problem.path): f"unreadable: {problem.cause}" for problem in settings.problems

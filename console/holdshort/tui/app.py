@@ -16,12 +16,12 @@ from textual.message_pump import MessagePump
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
-from holdshort.config.load import Places
+from holdshort.config.places import Places
 from holdshort.config.preferences import load_preferences, save_preferences
 from holdshort.host.interface import Host
 from holdshort.model.events import CHANGES, Events, Query
 from holdshort.model.panels import PanelName, Snapshot
-from holdshort.model.requests import Request
+from holdshort.model.requests import DECIDABLE, Request
 from holdshort.show.lines import line, terminal_is_utf8
 from holdshort.show.panels import section_lines
 from holdshort.show.review import state_line
@@ -113,11 +113,7 @@ class Console(App[None], inherit_bindings=False):
         return [Item(host, panel, row) for host, found in panels if found for row in found.rows]
 
     def waiting(self) -> list[Item]:
-        return [
-            item
-            for item in self.items("queue")
-            if item.row.fields.get("state") in ("parked", "stale", "unknown")
-        ]
+        return [item for item in self.items("queue") if item.row.fields.get("state") in DECIDABLE]
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.clear_notifications()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from holdshort.model.events import Snooze
+from holdshort.model.history import Snooze
 from holdshort.model.panels import Finding
 from holdshort.model.requests import Fix
 from holdshort.show.lines import line

@@ -5,7 +5,7 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from holdshort.model.events import Traits
+from holdshort.model.traits import Traits
 from holdshort.show.history import comparison_lines
 from holdshort.show.lines import line, mark
 from holdshort.tui.document import Document

@@ -6,7 +6,7 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from holdshort.model.events import CHANGES, Events, Query
+from holdshort.model.events import APPROVALS, CHANGES, PASSES, Events, Query
 from holdshort.show.history import event_line
 from holdshort.show.lines import Line, line, paragraph, span
 from holdshort.text import clock, count, shown
@@ -16,22 +16,7 @@ from holdshort.tui.painting import set_titles
 from holdshort.tui.rows import Item
 
 PAGE = 2000
-KINDS = {
-    "everything": (),
-    "changes": CHANGES,
-    "passes": ("pass", "gate"),
-    "approvals": (
-        "parked",
-        "approved",
-        "rejected",
-        "done",
-        "failed",
-        "unknown",
-        "stale",
-        "superseded",
-        "expired",
-    ),
-}
+KINDS = {"everything": (), "changes": CHANGES, "passes": PASSES, "approvals": APPROVALS}
 PERIODS = {"all time": None, "last day": 86400, "last week": 7 * 86400, "last month": 31 * 86400}
 
 

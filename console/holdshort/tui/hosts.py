@@ -7,7 +7,7 @@ from textual.binding import Binding
 
 from holdshort.show.lines import SYMBOLS
 from holdshort.tui.page import HELP, Page
-from holdshort.tui.rows import Item, Listing, RowList
+from holdshort.tui.rows import Contents, Item, RowList
 from holdshort.verdicts.findings import in_order
 from holdshort.verdicts.hosts import COLUMNS, host_row
 
@@ -38,7 +38,7 @@ class HostsPage(Page):
             for name in self.console.hosts
         )
         items = [Item(row.id, "clones", row) for row in rows]
-        self.query_one(RowList).show(Listing(f"Hosts · {len(rows):,}", "", COLUMNS, 2, items))
+        self.query_one(RowList).show(Contents(f"Hosts · {len(rows):,}", "", COLUMNS, 2, items))
 
     def on_row_list_opened(self) -> None:
         self.action_open()

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from types import FrameType
 
-from holdshort.config.load import Places
+from holdshort.config.places import Places
 from holdshort.host.interface import Host
 from holdshort.tui.app import Console
 from holdshort_probes.runner import PROCESS

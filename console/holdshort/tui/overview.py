@@ -20,7 +20,7 @@ from holdshort.tui.document import Document
 from holdshort.tui.layout import DETAIL, TWO_COLUMNS_FROM, overview_regions, single_regions
 from holdshort.tui.page import HELP
 from holdshort.tui.row_page import COPY, FIX, HISTORY, PASS, RELATED, REVIEW, SNOOZE, RowPage
-from holdshort.tui.rows import Item, Listing, RowList
+from holdshort.tui.rows import Contents, Item, RowList
 from holdshort.verdicts.hosts import unreachable
 
 SMALLEST_OVERVIEW = (70, 20)
@@ -88,7 +88,7 @@ class Overview(RowPage):
     def draw(self) -> None:
         for name, rows in self._lists.items():
             rows.headed = self._single
-            rows.show(self._listing(name))
+            rows.show(self._contents(name))
         self._arrange()
         self._draw_detail()
         self.query_one("#status", Bar).show(self._status())
@@ -177,11 +177,11 @@ class Overview(RowPage):
         self.redraw()
         self.set_focus(field if editing else self._lists[self._panel], scroll_visible=False)
 
-    def _listing(self, name: PanelName) -> Listing:
+    def _contents(self, name: PanelName) -> Contents:
         console, title = self.console, f"{PANELS.index(name) + 1} {TITLES[name]}"
         snapshot = console.snapshots.get(console.current)
         if snapshot is None or (panel := snapshot.panel(name)) is None:
-            return Listing(title, empty="not measured" if snapshot and snapshot.trouble else "measuring…")
+            return Contents(title, empty="not measured" if snapshot and snapshot.trouble else "measuring…")
         items, columns, lead = (
             [Item(console.current, name, row) for row in panel.rows],
             panel.columns,
@@ -203,7 +203,7 @@ class Overview(RowPage):
         empty = "No row matches." if items else panel.empty if panel.measured_at else "measuring…"
         old = bool(snapshot.trouble) and (name != "queue" or len(console.hosts) == 1)
         note = f"as of {clock(snapshot.measured_at, time.time())}" if old else note
-        return Listing(f"{title} · {headline}", note, columns, lead, kept, empty, old)
+        return Contents(f"{title} · {headline}", note, columns, lead, kept, empty, old)
 
     def _keeps(self, item: Item) -> bool:
         row = item.row
@@ -219,7 +219,7 @@ class Overview(RowPage):
     def _arrange(self) -> None:
         width, height = self.app.size.width, self.app.size.height - BARS
         if self._single:
-            regions = single_regions(self._panel, len(self._lists[self._panel].listing.items), width, height)
+            regions = single_regions(self._panel, len(self._lists[self._panel].contents.items), width, height)
         else:
             narrowest = width if width < TWO_COLUMNS_FROM else width * 2 // 5
             regions = overview_regions(
@@ -238,9 +238,9 @@ class Overview(RowPage):
             widget.display = bool(region)
 
     def _statuses(self, name: PanelName, width: int) -> list[str]:
-        listing = self._lists[name].listing
-        return [item.row.status for item in listing.items[:100]] or ["ok"] * (
-            1 + len(listing.empty) // max(1, width - 12)
+        contents = self._lists[name].contents
+        return [item.row.status for item in contents.items[:100]] or ["ok"] * (
+            1 + len(contents.empty) // max(1, width - 12)
         )
 
     def _draw_detail(self) -> None:

@@ -8,7 +8,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widgets import Button
 
-from holdshort.model.requests import Approval, Push, Request, Review
+from holdshort.model.requests import DECIDABLE, Approval, Push, Request, Review
 from holdshort.show.lines import Line, line, mark, paragraph, span
 from holdshort.show.review import review_lines
 from holdshort.text import shown
@@ -80,7 +80,7 @@ class ReviewPage(Page):
         request = review.request
         allowed = {
             "approve": not review.obstacle,
-            "reject": request.state in ("parked", "stale", "unknown"),
+            "reject": request.state in DECIDABLE,
             "merge": request.state == "stale" and isinstance(request.action, Push),
         }
         return None if allowed[action] else f"Cannot {action}: {review.obstacle or 'it is not stale'}"

@@ -34,7 +34,7 @@ class Item(NamedTuple):
         return self.host, self.row.id
 
 
-class Listing(NamedTuple):
+class Contents(NamedTuple):
     title: str = ""
     note: str = ""
     columns: Sequence[str] = ()
@@ -69,7 +69,7 @@ class RowList(Widget, can_focus=True):
 
     def __init__(self, *, id: str, headed: bool = False) -> None:
         super().__init__(id=id, classes="framed")
-        self.listing = Listing()
+        self.contents = Contents()
         self.headed = headed
         self._index = self._top = 0
         self._chosen = False  # until the user moves it, the cursor stays with whatever is worst
@@ -78,14 +78,14 @@ class RowList(Widget, can_focus=True):
 
     @property
     def selected(self) -> Item | None:
-        return self.listing.items[self._index] if self.listing.items else None
+        return self.contents.items[self._index] if self.contents.items else None
 
-    def show(self, listing: Listing) -> None:
+    def show(self, contents: Contents) -> None:
         """The cursor stays on its row, wherever that has moved."""
         before = self.selected
-        self.listing = listing
+        self.contents = contents
         if before and self._chosen:
-            keys = (index for index, item in enumerate(listing.items) if item.key == before.key)
+            keys = (index for index, item in enumerate(contents.items) if item.key == before.key)
             self._index = next(keys, self._index)
         self._go(self._index)
 
@@ -94,12 +94,13 @@ class RowList(Widget, can_focus=True):
         self._chosen = True
         self._go(
             next(
-                (index for index, item in enumerate(self.listing.items) if item.row.id == row_id), self._index
+                (index for index, item in enumerate(self.contents.items) if item.row.id == row_id),
+                self._index,
             )
         )
 
     def action_move(self, step: int) -> None:
-        if 0 <= self._index + step < len(self.listing.items):
+        if 0 <= self._index + step < len(self.contents.items):
             self._choose(self._index + step)
         else:
             self.post_message(self.Left(step))
@@ -109,7 +110,7 @@ class RowList(Widget, can_focus=True):
 
     def on_click(self, event: Click) -> None:
         offset = event.get_content_offset(self)
-        if offset and 0 <= (index := self._top + offset.y - self.headed) < len(self.listing.items):
+        if offset and 0 <= (index := self._top + offset.y - self.headed) < len(self.contents.items):
             self._choose(index)
             if event.chain == 2:
                 self.post_message(self.Opened())
@@ -121,7 +122,7 @@ class RowList(Widget, can_focus=True):
         self._choose(self._index - 1)
 
     def on_resize(self) -> None:
-        self.show(self.listing)
+        self.show(self.contents)
 
     def watch_has_focus(self, focused: bool) -> None:
         super().watch_has_focus(focused)
@@ -142,26 +143,26 @@ class RowList(Widget, can_focus=True):
         self.post_message(self.Moved())
 
     def _go(self, index: int) -> None:
-        total = len(self.listing.items)
+        total = len(self.contents.items)
         self._index = max(0, min(index, total - 1))
         self._top = max(0, min(max(self._top, self._index - self._room + 1), self._index, total - self._room))
         self._measure()
         self._draw()
 
     def _measure(self) -> None:
-        listing, width = self.listing, self.size.width
+        contents, width = self.contents, self.size.width
         # Rows further down do not squeeze those on screen, and columns do not jump at every step.
         end = self._top + self._room
-        rows = [item.row for item in listing.items[max(0, end - 200) : end]]
+        rows = [item.row for item in contents.items[max(0, end - 200) : end]]
         wanted = min(SUMMARY_WANTS, max((len(row.summary) for row in rows), default=0))
         self._widths, used = [], 2
-        for index, name in enumerate(listing.columns):
+        for index, name in enumerate(contents.columns):
             widest = max(map(cell_len, {row.cells[index] for row in rows}), default=0)
             limit = (
                 max(width // 4, width - used - wanted - 14) if index == 0 else min(WIDEST_COLUMN, width // 6)
             )
             size = min(max(widest, len(name) * self.headed), max(9, limit)) if widest else 0
-            if index >= listing.lead and (
+            if index >= contents.lead and (
                 used + size + 2 + wanted > width or (size < widest and not self.headed)
             ):
                 break
@@ -169,30 +170,30 @@ class RowList(Widget, can_focus=True):
             used += size + 2 * bool(size)
 
     def _draw(self) -> None:
-        listing, width = self.listing, self.size.width
-        visible = listing.items[self._top : self._top + self._room]
+        contents, width = self.contents, self.size.width
+        visible = contents.items[self._top : self._top + self._room]
         lines: list[tuple[Sequence[Span], bool]] = [
             (self._spans(item.row), self.has_focus and index == self._index)
             for index, item in enumerate(visible, self._top)
         ]
-        if not listing.items:
-            lines = [(row, False) for row in wrapped(line(span(listing.empty, "muted")), max(width, 10))]
+        if not contents.items:
+            lines = [(row, False) for row in wrapped(line(span(contents.empty, "muted")), max(width, 10))]
         elif self.headed:
-            lines.insert(0, ([(f"  {self._cells(listing.columns)}Says", "muted")], False))
+            lines.insert(0, ([(f"  {self._cells(contents.columns)}Says", "muted")], False))
         before, self._drawn = self._drawn, lines
         for y in range(max(len(before), len(lines))):
             if before[y : y + 1] != lines[y : y + 1]:
                 self.refresh(Region(0, y, width, 1))
-        set_titles(self, shown(listing.title), self._rest(), shown(listing.note))
+        set_titles(self, shown(contents.title), self._rest(), shown(contents.note))
 
     def _spans(self, row: Row) -> list[Span]:
         first, calm = (
             self._widths[0] + 2 if self._widths else 0,
-            row.status in ("ok", "pending", "snoozed") or self.listing.old,
+            row.status in ("ok", "pending", "snoozed") or self.contents.old,
         )
         label = cut(shown(row.cells[0]), first - 2) + "  " if first > 2 else ""
         rest = self._cells(("", *row.cells[1:]))[len(label and " " * first) :]
-        status = "pending" if self.listing.old and row.status == "ok" else row.status
+        status = "pending" if self.contents.old and row.status == "ok" else row.status
         summary = span(row.summary, "muted" * calm)
         when = shown(since(row.findings[0], time.time())) if row.findings else ""
         fits = 2 + cell_len(label + rest + summary[0] + when) <= self.size.width
@@ -211,11 +212,11 @@ class RowList(Widget, can_focus=True):
 
     def _rest(self) -> str:
         """A cut list says how many more there are, and how they stand."""
-        items = self.listing.items
+        items = self.contents.items
         hidden = Counter(item.row.status for item in (*items[: self._top], *items[self._top + self._room :]))
         if not hidden:
             return ""
         trouble = [f"{hidden[status]:,} {status}" for status in SYMBOLS if hidden[status] and status != "ok"]
         return (
-            f"{hidden.total():,} more, {', '.join(trouble) or ('were ok' if self.listing.old else 'all ok')}"
+            f"{hidden.total():,} more, {', '.join(trouble) or ('were ok' if self.contents.old else 'all ok')}"
         )

@@ -1,18 +1,16 @@
 """Changes, not samples: what differs between a panel and how its rows last stood."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-from msgspec.structs import replace
+from typing import Any, NamedTuple
 
 from holdshort.model.events import Event
 from holdshort.model.history import Known, Standing
-from holdshort.model.panels import VERDICTS, Panel, Row
+from holdshort.model.panels import Row, worst
 from holdshort.secrets import redact
 from holdshort.text import short
 
-# The fields whose changes are recorded, and what the history calls them.
+# The fields that are remembered, and what the history calls a change of each. One without a name is not told.
 TRACKED = {
     "clones": {"branch": "branch", "head": "HEAD", "remote_head": "remote tip", "upstream": "upstream"},
     "profiles": {"model": "model", "provider": "provider"},
@@ -28,66 +26,72 @@ TRACKED = {
 }
 # With one of these, a row's other findings and values may be missing only because we could not look.
 _BLIND = (
-    "file.",
-    "panel.",
-    "clone.pending",
-    "clone.fetch_failed",
-    "clone.login_refused",
-    "clone.unreadable",
-    "profile.unreadable",
+    *("file.", "panel.", "profile.unreadable"),
+    *("clone.pending", "clone.fetch_failed", "clone.login_refused", "clone.unreadable"),
 )
-_PASSING = ("clone.pending", "gateway.starting")
+_FLEETING = ("clone.pending", "gateway.starting")
+
+
+class Measurement(NamedTuple):
+    name: str  # a key of TRACKED
+    rows: Sequence[Row]
+    at: float | None  # None: it is not yet whole
 
 
 @dataclass
 class Difference:
     events: list[Event] = field(default_factory=list)
-    standings: dict[str, Standing | None] = field(
-        default_factory=dict
-    )  # those that changed; None for one that has gone
+    standings: dict[str, Standing | None] = field(default_factory=dict)  # the changed ones; None if gone
 
 
 def difference(
-    name: str,
-    panel: Panel,
-    before: Mapping[str, Standing],
-    now: float,
-    still_there: Callable[[str], bool] = lambda _: False,
+    measured: Measurement, before: Mapping[str, Standing], now: float, still_there: Callable[[str], bool]
 ) -> Difference:
     """`still_there` tells a row that is merely no longer watched from one that has vanished."""
-    found = Difference()
-    rows = {redact(row.id): row for row in panel.rows}
+    found, rows = Difference(), {redact(row.id): row for row in measured.rows}
     for row_id, row in rows.items():
-        old = before.get(row_id)
-        seen_at = row.seen_at or panel.measured_at or now
+        old, seen_at = before.get(row_id), row.seen_at or measured.at or now
         if old and seen_at < old.seen_at:
             continue  # another process has already recorded a later measurement
-        new = _standing(name, row, old, seen_at, now)
+        new = _standing(measured.name, row, old, seen_at, now)
         if old is None or (new.values, new.findings) != (old.values, old.findings):
             found.standings[row_id] = new
-            found.events += _events(
-                name, row_id, old, new, now, announce=bool(before) and not _is_source(row)
-            )
-    # "writer/jobs.json" could not be read: that says nothing of "writer/...". Nor does any other source of the rest.
-    unread = tuple(
-        f"{row.id.partition('/')[0]}/" if name == "cron" and row.id[0] != "/" else ""
-        for row in panel.rows
-        if _is_source(row) and _is_blind(row)
-    )
+            subject = _Subject(measured.name, row_id, new.label, now)
+            if old is None and before and new.is_thing:
+                found.events.append(subject.event("added", "first seen"))
+            found.events += _value_events(subject, old, new) if old else ()
+            found.events += _finding_events(subject, old.findings if old else {}, new.findings)
+    unread = tuple(_unread_prefixes(measured))
     for row_id, old in before.items():
-        if row_id in rows or panel.measured_at is None or panel.measured_at < old.seen_at:
+        if row_id in rows or measured.at is None or measured.at < old.seen_at:
             continue
-        if old.is_thing and (row_id.startswith(unread) or still_there(row_id)):
-            continue
-        found.standings[row_id] = None
-        if old.is_thing:
+        subject = _Subject(measured.name, row_id, old.label, now)
+        if not old.is_thing:
+            found.standings[row_id] = None
+            found.events += _finding_events(subject, old.findings, {})
+        elif not (row_id.startswith(unread) or still_there(row_id)):
+            found.standings[row_id] = None
             lasting = old.values.get("lasting") == "True"
-            found.events.append(
-                _event(now, "vanished", name, row_id, old, "no longer there", lasting=lasting)
-            )
-        else:
-            found.events += _events(name, row_id, old, replace(old, findings={}), now, announce=False)
+            found.events.append(subject.event("vanished", "no longer there", lasting=lasting))
     return found
+
+
+class _Subject(NamedTuple):
+    panel: str
+    id: str
+    label: str
+    now: float
+
+    def event(self, kind: str, summary: str, **data: Any) -> Event:
+        return Event(self.now, kind, self.id, summary, {"panel": self.panel, "label": self.label, **data})
+
+
+def _unread_prefixes(measured: Measurement) -> Iterator[str]:
+    """Of the ids whose absence says nothing: "writer/" without writer/jobs.json, and all without another source."""
+    for row in measured.rows:
+        if _is_source(row) and _is_blind(row):
+            of_one_profile = measured.name == "cron" and not row.id.startswith("/")
+            yield f"{row.id.partition('/')[0]}/" if of_one_profile else ""
 
 
 def _is_blind(row: Row) -> bool:
@@ -100,59 +104,37 @@ def _is_source(row: Row) -> bool:
 
 
 def _standing(name: str, row: Row, old: Standing | None, seen_at: float, now: float) -> Standing:
-    values = {
-        key: None if (value := row.fields.get(key)) is None else redact(str(value)) for key in TRACKED[name]
-    }
-    findings = {
-        each.code: (old and old.findings.get(each.code)) or Known(now, each.verdict, each.summary)
-        for each in reversed(row.findings)
-        if each.verdict != "ok" and each.code not in _PASSING
-    }
-    is_thing = not _is_source(row)
-    if old and _is_blind(row):
-        is_thing = old.is_thing
-        values = {key: old.values.get(key) if value is None else value for key, value in values.items()}
-        pending = any(each.code in _PASSING for each in row.findings)
-        findings = {
-            code: known for code, known in old.findings.items() if pending or not code.startswith(_BLIND)
-        } | findings
-    return Standing(row.cells[0], is_thing, seen_at, values, findings)
-
-
-def _events(
-    name: str, row_id: str, old: Standing | None, new: Standing, now: float, *, announce: bool
-) -> Iterator[Event]:
-    if old is None and announce:
-        yield _event(now, "added", name, row_id, new, "first seen")
-    for key, word in TRACKED[name].items() if old else ():
-        was, value = old.values.get(key) if old else None, new.values[key]
-        # The first answer of a remote is not a move, and neither is following another branch.
-        quiet = (
-            key == "remote_head"
-            and old
-            and (was is None or old.values.get("upstream") != new.values["upstream"])
-        )
-        if was != value and word and not quiet:
-            said = (short(each) if key.endswith("head") else each or "none" for each in (was, value))
-            yield _event(
-                now, "changed", name, row_id, new, f"{word} {' → '.join(said)}", field=key, old=was, new=value
-            )
+    tracked = ((key, row.fields.get(key)) for key in TRACKED[name])
+    values = {key: None if value is None else redact(str(value)) for key, value in tracked}
     had = old.findings if old else {}
-    verdicts = {"was": _verdict(had), "verdict": _verdict(new.findings)}
-    for kind, these, those in (("cleared", had, new.findings), ("appeared", new.findings, had)):
+    findings = {
+        each.code: had.get(each.code) or Known(now, each.verdict, each.summary)
+        for each in reversed(row.findings)
+        if each.verdict != "ok" and each.code not in _FLEETING
+    }
+    if not (old and _is_blind(row)):
+        return Standing(row.cells[0], not _is_source(row), seen_at, values, findings)
+    # What could not be seen stands as it did.
+    values = {key: old.values.get(key) if value is None else value for key, value in values.items()}
+    waiting = any(each.code in _FLEETING for each in row.findings)
+    kept = {code: known for code, known in had.items() if waiting or not code.startswith(_BLIND)}
+    return Standing(row.cells[0], old.is_thing, seen_at, values, kept | findings)
+
+
+def _value_events(subject: _Subject, old: Standing, new: Standing) -> Iterator[Event]:
+    for key, word in TRACKED[subject.panel].items():
+        was, value = old.values.get(key), new.values[key]
+        # The first answer of a remote is not a move, and neither is following another branch.
+        if key == "remote_head" and (was is None or old.values.get("upstream") != new.values["upstream"]):
+            continue
+        if was != value and word:
+            said = (short(each) if key.endswith("head") else each or "none" for each in (was, value))
+            yield subject.event("changed", f"{word} {' → '.join(said)}", field=key, old=was, new=value)
+
+
+def _finding_events(subject: _Subject, had: Mapping[str, Known], has: Mapping[str, Known]) -> Iterator[Event]:
+    was, verdict = (worst(known.verdict for known in findings.values()) for findings in (had, has))
+    for kind, these, those in (("cleared", had, has), ("appeared", has, had)):
         for code, known in these.items():
             if code not in those:
-                yield _event(now, kind, name, row_id, new, known.summary, code=code, **verdicts)
-
-
-def _verdict(findings: Mapping[str, Known]) -> str:
-    return next(
-        (verdict for verdict in VERDICTS if any(known.verdict == verdict for known in findings.values())),
-        "ok",
-    )
-
-
-def _event(
-    at: float, kind: str, name: str, row_id: str, standing: Standing, summary: str, **data: Any
-) -> Event:
-    return Event(at, kind, row_id, summary, {"panel": name, "label": standing.label, **data})
+                yield subject.event(kind, known.summary, code=code, was=was, verdict=verdict)

@@ -1,33 +1,22 @@
 """Clones: HEAD against what the remote has now, beside what git status claims."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from holdshort.model.panels import Finding, Link, Panel, Row
+from msgspec.structs import asdict, replace
+
+from holdshort.model.panels import Evidence, Finding, Link, Panel, Row
 from holdshort.model.requests import Request
-from holdshort.text import clock, count, iso, moment, quoted, short, some, span, tilde
-from holdshort.verdicts.findings import evidence, finding, in_order, problem_row, worst_first
+from holdshort.text import clock, count, how_long, iso, moment, quoted, short, some, tilde
+from holdshort.verdicts.findings import evidence, finding, in_order, worst_first
+from holdshort.verdicts.shapes import CLONES, CloneFields
+from holdshort.verdicts.twins import ByRemote, twin_of
 from holdshort_probes.clones import Clone, NoClone, Upstream
 from holdshort_probes.files import Problem
 from holdshort_probes.git import short_reason
 from holdshort_probes.hermes import Checkout
 from holdshort_probes.remotes import Answer, Reading
-from holdshort_probes.urls import identity, without_login
-
-COLUMNS = ("Clone", "Branch", "HEAD", "Guard", "Remote")
-FIELDS = (
-    "branch",
-    "head",
-    "remote_head",
-    "ahead",
-    "behind",
-    "cached_behind",
-    "dirty",
-    "guarded",
-    "fetched_at",
-    "upstream",
-)
-GUARD_PREFIX = "holdshort::"
+from holdshort_probes.urls import without_login
 
 
 @dataclass(frozen=True)
@@ -36,7 +25,7 @@ class CloneRecords:
 
     last_fetches: Mapping[str, float] = field(default_factory=dict)
     carrying: Mapping[str, Request] = field(default_factory=dict)  # by commit
-    canonical: Mapping[str, Sequence[Clone]] = field(default_factory=dict)  # by the identity of the remote
+    canonical: ByRemote = field(default_factory=dict)
     named: frozenset[str] = frozenset()
     guarded: frozenset[str] = frozenset()  # as installed, whatever their config says now
     jobs: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -51,15 +40,15 @@ def judge_clones(
     records: CloneRecords,
     now: float,
 ) -> Panel:
-    rows = [judge_clone(reading, records, now) for reading in readings]
-    rows += [problem_row(problem.path, problem, COLUMNS, FIELDS) for problem in problems]
+    rows = [_row(reading, records, now) for reading in readings]
+    rows += [CLONES.problem_row(problem) for problem in problems]
     answered = [reading.answer.at for reading in readings if reading.answer and not reading.answer.error]
     waiting = unread + sum(any(each.code == "clone.pending" for each in row.findings) for row in rows)
     note = f"fetched {clock(min(answered), now)}" if answered else ""
     return Panel(
         "clones",
         f"{len(readings) + unread:,}",
-        COLUMNS,
+        CLONES.columns,
         in_order(rows),
         f"No clones in {', '.join(search) or 'any search folder'} (3 levels deep). "
         "Run holdshort init and set clones.search.",
@@ -68,67 +57,69 @@ def judge_clones(
     )
 
 
-def judge_clone(reading: Reading, records: CloneRecords, now: float) -> Row:
+def _row(reading: Reading, records: CloneRecords, now: float) -> Row:
     clone, answer, distance = reading.clone, reading.answer, reading.distance
     findings = worst_first(clone_findings(reading, records, now))
-    jobs = records.jobs.get(clone.path, ())
-    links = [Link("cron", job) for job in jobs]
-    named = clone.path in records.named or bool(jobs)
+    links = tuple(_links(reading, records))
+    named = clone.path in records.named or clone.path in records.jobs
     if isinstance(clone, NoClone):
-        cells = (tilde(clone.path), "", "", "", "")
-        seen = evidence(("Path", clone.path), ("Found", clone.cause), ("Read", moment(clone.read_at)))
-        return Row(clone.path, cells, findings, "", dict.fromkeys(FIELDS), seen, tuple(links), named)
+        seen = ("Path", clone.path), ("Found", clone.cause), ("Read", moment(clone.read_at))
+        row = CLONES.bare_row(clone.path, tilde(clone.path), findings, *seen)
+        return replace(row, links=links, named=named)
 
     upstream = clone.upstream
     url = without_login(upstream.url) if upstream else ""
-    fetched_at = answer.at if answer and not answer.error else records.last_fetches.get(clone.path)
-    requests = {request.id for commit in reading.outgoing if (request := records.carrying.get(commit))}
-    links += [Link("queue", request_id) for request_id in sorted(requests)]
-    links += [Link("clones", path) for path in (twin_of(clone, records), clone.main_worktree) if path]
+    fields = CloneFields(
+        branch=clone.branch,
+        head=clone.head,
+        remote_head=answer.tip if answer else None,
+        ahead=distance.ahead if distance else None,
+        behind=distance.behind if distance else None,
+        cached_behind=clone.cached_behind,
+        dirty=bool(clone.changes),
+        guarded=clone.guarded,
+        fetched_at=iso(answer.at if answer and not answer.error else records.last_fetches.get(clone.path)),
+        upstream=f"{url} {upstream.ref}" if upstream else None,
+    )
+    guard = "guarded" if clone.guarded else ""
+    cells = (tilde(clone.path), clone.branch or "-", short(clone.head), guard, tilde(url))
     calm = f"in sync with {upstream.remote if upstream else 'nothing'}"
-    values = (
-        *(clone.branch, clone.head, answer and answer.tip),
-        *((distance.ahead, distance.behind) if distance else (None, None)),
-        *(
-            clone.cached_behind,
-            bool(clone.changes),
-            clone.guarded,
-            iso(fetched_at),
-            upstream and f"{url} {upstream.ref}",
-        ),
-    )
-    return Row(
-        clone.path,
-        (tilde(clone.path), clone.branch or "-", short(clone.head), "guarded" * clone.guarded, tilde(url)),
-        findings,
-        calm + (f"; worktree of {tilde(clone.main_worktree)}" if clone.main_worktree else ""),
-        dict(zip(FIELDS, values, strict=True)),
-        evidence(
-            ("Path", clone.path),
-            ("Worktree of", clone.main_worktree),
-            ("Branch", f"{clone.branch} follows {upstream.name}" if upstream else clone.branch or "detached"),
-            ("Remote", url),
-            ("HEAD", clone.head or "no commit yet"),
-            ("Remote has", answer and answer.tip),
-            ("Measured", distance and f"{distance.ahead} ahead, {distance.behind} behind"),
-            ("git status says", upstream and _status_claim(clone)),
-            ("Hermes says", _hermes_claim(clone, records, now)),
-            (
-                "Asked",
-                answer
-                and f"{'a private git fetch' if answer.fetched else 'git ls-remote'}, {moment(answer.at)}",
-            ),
-            ("Git said", answer and answer.error),
-            ("Last good answer", answer and answer.error and moment(fetched_at)),
-            ("Changes", some(clone.changes, 10)),
-            ("History", clone.shallow and "shallow: listed, never fetched"),
-            ("Pushes", "parked for approval" if clone.guarded else "not guarded"),
-            ("Read", moment(clone.read_at)),
-        ),
-        tuple(links),
-        named,
-        answer.at if answer else clone.read_at,
-    )
+    calm += f"; worktree of {tilde(clone.main_worktree)}" if clone.main_worktree else ""
+    proof, seen_at = _evidence(clone, reading, records, now), answer.at if answer else clone.read_at
+    return Row(clone.path, cells, findings, calm, asdict(fields), proof, links, named, seen_at)
+
+
+def _evidence(clone: Clone, reading: Reading, records: CloneRecords, now: float) -> Evidence:
+    upstream, answer, distance = clone.upstream, reading.answer, reading.distance
+    seen = {
+        "Path": clone.path,
+        "Worktree of": clone.main_worktree,
+        "Branch": f"{clone.branch} follows {upstream.name}" if upstream else clone.branch or "detached",
+        "Remote": upstream and without_login(upstream.url),
+        "HEAD": clone.head or "no commit yet",
+        "Remote has": answer and answer.tip,
+        "Measured": distance and f"{distance.ahead} ahead, {distance.behind} behind",
+        "git status says": upstream and _status_claim(clone),
+        "Hermes says": _hermes_claim(clone, records, now),
+        "Asked": answer and f"{answer.method}, {moment(answer.at)}",
+        "Git said": answer and answer.error,
+        "Last good answer": answer and answer.error and moment(records.last_fetches.get(clone.path)),
+        "Changes": some(clone.changes, 10),
+        "History": clone.shallow and "shallow: listed, never fetched",
+        "Pushes": "parked for approval" if clone.guarded else "not guarded",
+        "Read": moment(clone.read_at),
+    }
+    return evidence(seen)
+
+
+def _links(reading: Reading, records: CloneRecords) -> Iterator[Link]:
+    clone = reading.clone
+    yield from (Link("cron", job) for job in records.jobs.get(clone.path, ()))
+    requests = {request.id for commit in reading.outgoing if (request := records.carrying.get(commit))}
+    yield from (Link("queue", request_id) for request_id in sorted(requests))
+    if isinstance(clone, Clone):
+        relatives = (twin_of(clone, records.canonical), clone.main_worktree)
+        yield from (Link("clones", path) for path in relatives if path)
 
 
 def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Iterator[Finding]:
@@ -151,47 +142,23 @@ def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Itera
         yield from _remote_findings(clone, clone.upstream, reading, records, now)
     if clone.locked_since is not None:
         lock = quoted(f"{clone.git_dir}/index.lock")
-        yield finding("clone.locked", f"index.lock for {span(now - clone.locked_since)}", lock=lock)
+        yield finding("clone.locked", f"index.lock for {how_long(now - clone.locked_since)}", lock=lock)
     if clone.changes:
         yield finding("clone.dirty", count(len(clone.changes), "uncommitted change"), path=path)
-    if canonical := twin_of(clone, records):
+    if canonical := twin_of(clone, records.canonical):
         yield finding("clone.twin", f"twin of {tilde(canonical)}", canonical=quoted(canonical))
-    if clone.path in records.guarded and not clone.guarded:
-        yield finding("guard.broken", "its guard has gone", command=f"holdshort guard clone {path}")
-    elif clone.guarded and clone.guard_fault:
-        yield finding(
-            "guard.broken", f"guarded, but {clone.guard_fault}", command=f"holdshort guard clone {path}"
-        )
-    if clone.guarded and (escapes := unguarded_remotes(clone)):
+    yield from _guard_findings(clone, expected=clone.path in records.guarded)
+
+
+def _guard_findings(clone: Clone, *, expected: bool) -> Iterator[Finding]:
+    path = quoted(clone.path)
+    again = f"holdshort guard clone {path}"
+    if expected and not clone.guarded:
+        yield finding("guard.broken", "its guard has gone", command=again)
+    if clone.guarded and clone.guard_fault:
+        yield finding("guard.broken", f"guarded, but {clone.guard_fault}", command=again)
+    if clone.guarded and (escapes := clone.unguarded_remotes):
         yield finding("clone.guard_escaped", f"pushes to {some(escapes)} get round the guard", path=path)
-
-
-def unguarded_remotes(clone: Clone) -> list[str]:
-    return sorted({remote for remote, url in clone.push_urls if not url.startswith(GUARD_PREFIX)})
-
-
-def remote_identity(clone: Clone) -> str | None:
-    url = (
-        clone.upstream.url
-        if clone.upstream
-        else clone.urls.get("origin") or next(iter(clone.urls.values()), None)
-    )
-    return identity(url, clone.path) if url else None
-
-
-def by_remote(clones: Iterable[Clone | NoClone]) -> dict[str, list[Clone]]:
-    groups: dict[str, list[Clone]] = {}
-    for clone in clones:
-        if isinstance(clone, Clone) and (remote := remote_identity(clone)):
-            groups.setdefault(remote, []).append(clone)
-    return groups
-
-
-def twin_of(clone: Clone, records: CloneRecords) -> str | None:
-    same_remote = records.canonical.get(remote_identity(clone) or "", ()) if records.canonical else ()
-    if any(canonical.common_dir == clone.common_dir for canonical in same_remote):
-        return None
-    return same_remote[0].path if same_remote else None
 
 
 def _remote_findings(
@@ -209,11 +176,9 @@ def _remote_findings(
         yield finding("clone.upstream_gone", f"upstream {upstream.name} is gone from the remote", path=path)
     else:
         if upstream.tracking_tip is None and not reading.distance:
-            branch = quoted(upstream.ref.removeprefix("refs/heads/"))
+            remote, branch = quoted(upstream.remote), quoted(upstream.ref.removeprefix("refs/heads/"))
             summary = f"no tracking ref for {upstream.name}"
-            yield finding(
-                "clone.untracked_branch", summary, path=path, remote=quoted(upstream.remote), branch=branch
-            )
+            yield finding("clone.untracked_branch", summary, path=path, remote=remote, branch=branch)
         if clone.head != answer.tip:
             yield _difference(clone, upstream, reading, answer, records, now)
 
@@ -242,9 +207,8 @@ def _difference(
         return finding("clone.diverged", summary, path=path)
     if all(requests) and (newest := requests[0]):
         carried = "" if clone.guarded else "; a push of your own would carry it"
-        return finding(
-            "clone.awaiting", f"{distance.ahead} ahead, parked as {newest.id}{carried}", id=newest.id
-        )
+        summary = f"{distance.ahead} ahead, parked as {newest.id}{carried}"
+        return finding("clone.awaiting", summary, id=newest.id)
     return finding("clone.ahead", f"{distance.ahead} ahead of {remote}, not pushed", path=path)
 
 

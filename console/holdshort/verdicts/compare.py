@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from holdshort.errors import Refused
-from holdshort.model.events import Traits
+from holdshort.model.traits import Traits
 
 UNSET = "unset"
 
@@ -30,12 +30,8 @@ def compare(columns: Mapping[str, Mapping[str, str]]) -> Comparison:
         values = {name: each.get(key, UNSET) for name, each in columns.items()}
         (usual, times), *others = Counter(values.values()).most_common()
         if others:
-            odd = (
-                tuple(name for name, value in values.items() if value != usual)
-                if 2 * times > len(values)
-                else ()
-            )
-            rows.append(Differing(key, values, odd))
+            unusual = tuple(name for name, value in values.items() if value != usual)
+            rows.append(Differing(key, values, unusual if 2 * times > len(values) else ()))
     return Comparison(tuple(columns), tuple(rows), len(keys) - len(rows))
 
 
@@ -47,24 +43,13 @@ def compare_profiles(traits: Traits, names: Sequence[str] = ()) -> Comparison:
 
 def compare_hosts(hosts: Mapping[str, Traits], names: Sequence[str] = ()) -> Comparison:
     """A profile's keys are compared only if every host has it; otherwise its absence is the difference."""
-    everywhere = (
-        [
-            name
-            for name in next(iter(hosts.values())).profiles
-            if all(name in each.profiles for each in hosts.values())
-        ]
-        if hosts
-        else []
-    )
 
     def flat(traits: Traits) -> dict[str, str]:
         chosen = [name for name in traits.profiles if name in names or not names]
-        keys = {
-            f"{name}: {key}": value
-            for name in chosen
-            if name in everywhere
-            for key, value in traits.profiles[name].items()
-        }
-        return traits.host | {f"profile {name}": "present" for name in chosen} | keys
+        values = traits.host | {f"profile {name}": "present" for name in chosen}
+        for name in chosen:
+            if all(name in each.profiles for each in hosts.values()):
+                values |= {f"{name}: {key}": value for key, value in traits.profiles[name].items()}
+        return values
 
     return compare({host: flat(traits) for host, traits in hosts.items()})

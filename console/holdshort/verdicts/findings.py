@@ -1,13 +1,13 @@
 """Making findings from the catalogue in `codes.toml`, and putting them and their rows in order."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from holdshort.model.panels import STATUSES, Finding, Panel, PanelName, Row, Verdict
+from holdshort.model.panels import STATUSES, Evidence, Finding, Panel, PanelName, Row, Verdict
 from holdshort.text import tilde
 from holdshort_probes.files import Problem
 
@@ -38,12 +38,6 @@ def file_finding(problem: Problem) -> Finding:
     return finding(code, f"{problem.path.rpartition('/')[2]}: {problem.cause}", file=tilde(problem.path))
 
 
-def problem_row(row_id: str, problem: Problem, columns: tuple[str, ...], fields: Iterable[str]) -> Row:
-    """A source that could not be read gets a row of its own, so that it never looks like an empty one."""
-    cells = (tilde(row_id), *[""] * (len(columns) - 1))
-    return Row(row_id, cells, (file_finding(problem),), "", dict.fromkeys(fields), (("Read", problem.path),))
-
-
 def unmeasured_panel(name: PanelName, cause: str, now: float) -> Panel:
     row = Row(name, (name,), (finding("panel.unmeasured", cause),), "", {})
     return Panel(name, "unknown", ("Panel",), (row,), "", now, lead=1)
@@ -57,6 +51,6 @@ def in_order(rows: Iterable[Row]) -> tuple[Row, ...]:
     return tuple(sorted(rows, key=lambda row: (STATUSES.index(row.status), not row.named, row.id)))
 
 
-def evidence(*pairs: tuple[str, object]) -> tuple[tuple[str, str], ...]:
-    """Leaves out the pairs that have nothing to say."""
-    return tuple((label, str(value)) for label, value in pairs if value not in (None, "", False))
+def evidence(seen: Mapping[str, object]) -> Evidence:
+    """Leaves out the labels that have nothing to say."""
+    return tuple((label, str(value)) for label, value in seen.items() if value not in (None, "", False))

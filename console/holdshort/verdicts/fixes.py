@@ -12,40 +12,47 @@ def rescue_branch(head: str) -> str:
 
 
 def offers(panel: PanelName, row: Row) -> Iterator[Fix]:
-    codes, fields, name = {finding.code for finding in row.findings}, row.fields, row.cells[0]
-    if panel == "clones" and fields:
-        head, tip = fields["head"], fields["remote_head"]
-        if "clone.behind" in codes:
-            effect = (
-                f"Pull {count(fields['behind'], 'commit')}: {short(head)} → {short(tip)}. Nothing is lost."
-            )
-            yield Fix("fast-forward", row.id, f"fast-forward {name}", effect, head, tip)
-        if codes & {"clone.diverged", "clone.rejected"}:
-            effect = f"Save HEAD as the branch {rescue_branch(head)}, then reset {fields['branch']} to {short(tip)}."
-            yield Fix("reset", row.id, f"reset {name} to its remote", effect, head, tip)
-    elif panel == "gateways" and fields.get("listeners") is not None and not fields["served_by"]:
-        if fields["pid"]:
-            effect = f"Stop pid {fields['pid']} and start it again. Runs in progress are cut off."
-            yield Fix("restart", row.id, f"restart gateway {name}", effect, str(fields["pid"]))
-        else:
-            yield Fix("start", row.id, f"start gateway {name}", "Start it. Its overdue jobs run at once.")
-    elif panel == "cron" and fields.get("name") is not None and not row.id.startswith("crontab/"):
-        if not fields["workdir"] or "cron.workdir_gone" in codes:
-            yield _set_workdir(row)
-        if fields["enabled"]:
-            yield Fix("pause", row.id, f"pause {name}", "It stops firing. A run in progress goes on.")
-        else:
-            yield Fix("resume", row.id, f"resume {name}", "It fires again from its next scheduled time.")
-        if fields["workdir"] and "cron.workdir_gone" not in codes:
-            yield _set_workdir(row)
+    codes = {finding.code for finding in row.findings}
+    if panel == "clones" and row.fields.get("head"):
+        yield from _for_clone(row, codes)
+    elif panel == "gateways" and row.fields.get("listeners") is not None and not row.fields["served_by"]:
+        yield _for_gateway(row)
+    elif panel == "cron" and row.fields.get("name") is not None and not row.id.startswith("crontab/"):
+        yield from _for_job(row, codes)
 
 
-def _set_workdir(row: Row) -> Fix:
-    effect = "Its runs start in this folder:"
-    return Fix(
-        "workdir",
-        row.id,
-        f"set the workdir of {row.cells[0]}",
-        effect,
-        value=tilde(row.fields["workdir"] or ""),
+def _for_clone(row: Row, codes: set[str]) -> Iterator[Fix]:
+    name, branch, head, tip = (
+        row.cells[0],
+        row.fields["branch"],
+        row.fields["head"],
+        row.fields["remote_head"],
     )
+    if "clone.behind" in codes:
+        effect = (
+            f"Pull {count(row.fields['behind'], 'commit')}: {short(head)} → {short(tip)}. Nothing is lost."
+        )
+        yield Fix("fast-forward", row.id, f"fast-forward {name}", effect, head, tip)
+    if codes & {"clone.diverged", "clone.rejected"}:
+        effect = f"Save HEAD as the branch {rescue_branch(head)}, then reset {branch} to {short(tip)}."
+        yield Fix("reset", row.id, f"reset {name} to its remote", effect, head, tip)
+
+
+def _for_gateway(row: Row) -> Fix:
+    if pid := row.fields["pid"]:
+        effect = f"Stop pid {pid} and start it again. Runs in progress are cut off."
+        return Fix("restart", row.id, f"restart gateway {row.id}", effect, str(pid))
+    return Fix("start", row.id, f"start gateway {row.id}", "Start it. Its overdue jobs run at once.")
+
+
+def _for_job(row: Row, codes: set[str]) -> tuple[Fix, Fix]:
+    """The likelier one first."""
+    name, workdir = row.cells[0], tilde(row.fields["workdir"] or "")
+    move = Fix(
+        "workdir", row.id, f"set the workdir of {name}", "Its runs start in this folder:", value=workdir
+    )
+    if row.fields["enabled"]:
+        switch = Fix("pause", row.id, f"pause {name}", "It stops firing. A run in progress goes on.")
+    else:
+        switch = Fix("resume", row.id, f"resume {name}", "It fires again from its next scheduled time.")
+    return (switch, move) if workdir and "cron.workdir_gone" not in codes else (move, switch)

@@ -1,21 +1,20 @@
 """Gateways: processes against the kernel's listeners."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from ipaddress import ip_address, ip_network
 
-from holdshort.model.panels import Finding, Link, Panel, Row
-from holdshort.text import clock, count, moment, quoted, some, span, tilde
-from holdshort.verdicts.findings import evidence, file_finding, finding, in_order, problem_row, worst_first
+from msgspec.structs import asdict
+
+from holdshort.model.panels import Evidence, Finding, Link, Panel, Row
+from holdshort.text import clock, count, how_long, moment, quoted, tilde
+from holdshort.verdicts.findings import evidence, file_finding, finding, in_order, worst_first
+from holdshort.verdicts.neighbours import Neighbours, shared_findings
+from holdshort.verdicts.shapes import GATEWAYS, GatewayFields
 from holdshort_probes.files import Problem
 from holdshort_probes.gateway_files import HEARTBEAT, Platform
 from holdshort_probes.gateways import Gateway, Gateways
 from holdshort_probes.kernel import Listener, Process
 
-COLUMNS = ("Profile", "Process", "Up")
-FIELDS = ("pid", "listeners", "served_by")
 HEARTBEAT_LIMIT = 120  # four missed beats
 START_LIMIT = 30
 POLLING_PLATFORMS = ("telegram", "discord", "slack")
@@ -25,63 +24,18 @@ Waiting = Sequence[str] | Problem  # the enabled jobs that nothing ticks, or why
 _TAILNET = (ip_network("100.64.0.0/10"), ip_network("fd7a:115c:a1e0::/48"))
 
 
-@dataclass(frozen=True)
-class Fleet:
-    """What one gateway's verdict needs to know about the others."""
-
-    seen: Gateways
-    no_api: Collection[str] = ()
-
-    @cached_property
-    def own(self) -> list[Gateway]:
-        return [
-            each for each in self.seen.gateways if each.process or not self.seen.multiplexer_of(each.profile)
-        ]
-
-    @cached_property
-    def most_listen(self) -> bool:
-        running = [each for each in self.own if each.process]
-        return 2 * sum(bool(each.listeners) for each in running) > len(running)
-
-    @cached_property
-    def by_port(self) -> dict[int, list[Gateway]]:
-        ports = defaultdict(list)
-        for each in self.own:
-            if each.api.enabled:
-                ports[each.api.port].append(each)
-        return ports
-
-    @cached_property
-    def by_token(self) -> dict[bytes, list[Gateway]]:
-        tokens = defaultdict(list)
-        for each in self.seen.gateways:
-            for digest in set(each.token_digests.values()):
-                tokens[digest].append(each)
-        return tokens
-
-    def runner(self, gateway: Gateway) -> Gateway | None:
-        return gateway if gateway.process else self.seen.multiplexer_of(gateway.profile)
-
-    def port_holder(self, gateway: Gateway) -> str | None:
-        if (holder := gateway.port_holder) is None:
-            return None
-        owners = (each for each in self.own if any(process.pid == holder.pid for process in each.processes))
-        return next((f"{owner.profile} (pid {holder.pid})" for owner in owners), gateway.port_holder_name)
-
-
 def judge_gateways(
     seen: Gateways, waiting_jobs: Mapping[str, Waiting], no_api: Collection[str], empty: str, now: float
 ) -> Panel:
-    fleet = Fleet(seen, no_api)
-    rows = [_row(gateway, fleet, waiting_jobs.get(gateway.profile, ()), now) for gateway in seen.gateways]
-    if seen.problem:
-        rows.append(problem_row(seen.problem.path, seen.problem, COLUMNS, FIELDS))
+    neighbours = Neighbours(seen, no_api)
+    rows = [_row(each, neighbours, waiting_jobs.get(each.profile, ()), now) for each in seen.gateways]
     processes = sum(len(gateway.processes) for gateway in seen.gateways)
     listening = len({listener.pid for gateway in seen.gateways for listener in gateway.listeners})
-    headline = (
-        "unknown" if seen.problem else f"{count(processes, 'process', 'processes')}, {listening} listening"
-    )
-    return Panel("gateways", headline, COLUMNS, in_order(rows), empty, seen.read_at)
+    headline = f"{count(processes, 'process', 'processes')}, {listening} listening"
+    if seen.problem:
+        rows.append(GATEWAYS.problem_row(seen.problem))
+        headline = "unknown"
+    return Panel("gateways", headline, GATEWAYS.columns, in_order(rows), empty, seen.read_at)
 
 
 def reach(listener: Listener) -> str:
@@ -96,87 +50,80 @@ def reach(listener: Listener) -> str:
     return next((label for label, applies in kinds.items() if applies), "public")
 
 
-def _row(gateway: Gateway, fleet: Fleet, waiting: Waiting, now: float) -> Row:
-    process, claims, api, health = gateway.process, gateway.claims, gateway.api, gateway.health
-    runner = fleet.runner(gateway)
-    host = runner if runner is not gateway else None
-    pid = runner.process.pid if runner and runner.process else None
-    listeners = runner.listeners if runner else ()
-    binds = ", ".join(f"{listener} ({reach(listener)})" for listener in listeners)
+def _row(gateway: Gateway, neighbours: Neighbours, waiting: Waiting, now: float) -> Row:
+    process, api, host = gateway.process, gateway.api, neighbours.served_by(gateway)
+    runner = host or gateway
+    pid = runner.process.pid if runner.process else None
+    holder = neighbours.port_holder(gateway) if (api.enabled or api.port_is_set) and not host else None
     if process:
-        findings = [*_live_findings(gateway, process, fleet, now)]
-        calm = binds or "running with no API configured; a restart will not bind one"
+        findings = [*_live_findings(gateway, process, neighbours, now)]
+        calm = _binds(gateway) or "running with no API configured; a restart will not bind one"
     elif host:
         findings, calm = [], f"served by {host.profile}, pid {pid}"
     else:
-        findings = [*_down_findings(gateway, fleet, waiting)]
-        calm = "stopped on purpose" if claims.state or claims.parked else "not started"
-    findings += _shared_findings(gateway, fleet)
-    holder = fleet.port_holder(gateway) if (api.enabled or api.port_is_set) and not host else None
-    if holder and not process:
-        calm += f"; {holder} holds its port {api.port}"
-    platforms = _own_platforms(gateway, process) if process else []
-    return Row(
+        findings = [*_down_findings(gateway, neighbours, waiting)]
+        calm = "stopped on purpose" if gateway.claims.state or gateway.claims.parked else "not started"
+        calm += f"; {holder} holds its port {api.port}" if holder else ""
+    findings += shared_findings(gateway, neighbours)
+    cells = (
         gateway.profile,
-        (gateway.profile, f"pid {pid}" if pid else "", span(now - process.started_at) if process else ""),
-        worst_first(findings),
-        calm,
-        dict(zip(FIELDS, (pid, [str(each) for each in listeners], host and host.profile), strict=True)),
-        evidence(
-            ("Home", gateway.home),
-            (
-                "Process",
-                f"pid {process.pid}, started {moment(process.started_at)}" if process else "none of its own",
-            ),
-            ("Its files say", claims.state and f"{claims.state}, pid {claims.state_pid}"),
-            ("API settings", f"enabled on {api.host}:{api.port}" if api.enabled else "off"),
-            ("Kernel says", f"listening on {binds}" if binds else "no listener"),
-            ("Port held by", holder),
-            ("/health", health and f"{health.fault or 'answered 200'}, {moment(health.at)}"),
-            (
-                "Heartbeat",
-                claims.heartbeat_at and f"pid {claims.heartbeat_pid}, {moment(claims.heartbeat_at)}",
-            ),
-            ("Platforms", ", ".join(f"{each.name} reports {each.state}" for each in platforms)),
-            (
-                "Intake",
-                any(each.name in POLLING_PLATFORMS for each in platforms)
-                and "unproven: only a message shows it",
-            ),
-            ("Serves", gateway.multiplexes and ", ".join(claims.served)),
-            ("Service", ", ".join(unit.name for unit in gateway.units)),
-            ("Read", moment(fleet.seen.read_at)),
-        ),
-        (
-            Link("profiles", gateway.profile),
-            *(Link("cron", job) for job in (() if isinstance(waiting, Problem) else waiting)),
-        ),
+        f"pid {pid}" if pid else "",
+        how_long(now - process.started_at) if process else "",
     )
+    fields = GatewayFields(pid, [str(each) for each in runner.listeners], host.profile if host else None)
+    seen = _evidence(gateway, _binds(runner), holder, neighbours.seen.read_at)
+    jobs = () if isinstance(waiting, Problem) else waiting
+    links = (Link("profiles", gateway.profile), *(Link("cron", job) for job in jobs))
+    return Row(gateway.profile, cells, worst_first(findings), calm, asdict(fields), seen, links)
 
 
-def _down_findings(gateway: Gateway, fleet: Fleet, waiting: Waiting) -> Iterator[Finding]:
+def _binds(gateway: Gateway) -> str:
+    return ", ".join(f"{listener} ({reach(listener)})" for listener in gateway.listeners)
+
+
+def _evidence(gateway: Gateway, binds: str, port_holder: str | None, read_at: float) -> Evidence:
+    process, claims, api, health = gateway.process, gateway.claims, gateway.api, gateway.health
+    platforms = _own_platforms(gateway, process) if process else []
+    polling = any(each.name in POLLING_PLATFORMS for each in platforms)
+    seen = {
+        "Home": gateway.home,
+        "Process": f"pid {process.pid}, started {moment(process.started_at)}"
+        if process
+        else "none of its own",
+        "Its files say": claims.state and f"{claims.state}, pid {claims.state_pid}",
+        "API settings": f"enabled on {api.host}:{api.port}" if api.enabled else "off",
+        "Kernel says": f"listening on {binds}" if binds else "no listener",
+        "Port held by": port_holder,
+        "/health": health and f"{health.fault or 'answered 200'}, {moment(health.at)}",
+        "Heartbeat": claims.heartbeat_at and f"pid {claims.heartbeat_pid}, {moment(claims.heartbeat_at)}",
+        "Platforms": ", ".join(f"{each.name} reports {each.state}" for each in platforms),
+        "Intake": polling and "unproven: only a message shows it",
+        "Serves": gateway.multiplexes and ", ".join(claims.served),
+        "Service": ", ".join(unit.name for unit in gateway.units),
+        "Read": moment(read_at),
+    }
+    return evidence(seen)
+
+
+def _down_findings(gateway: Gateway, neighbours: Neighbours, waiting: Waiting) -> Iterator[Finding]:
     claims, profile = gateway.claims, gateway.profile
     unreadable = [problem for problem in claims.problems if not problem.malformed]
     has_pid_file = any(record.file == "gateway.pid" for record in claims.records)
     if unreadable:
         yield from map(file_finding, unreadable)
     elif claims.state == "startup_failed":
-        holder = fleet.port_holder(gateway)
-        cause = (
-            f"port {gateway.api.port} is held by {holder}"
-            if holder
-            else claims.exit_reason or "no reason given"
-        )
-        yield finding("gateway.startup_failed", f"down: failed to start: {cause}", profile=profile)
+        holder = neighbours.port_holder(gateway)
+        cause = f"port {gateway.api.port} is held by {holder}" if holder else claims.exit_reason
+        summary = f"down: failed to start: {cause or 'no reason given'}"
+        yield finding("gateway.startup_failed", summary, profile=profile)
     elif claims.records and not claims.parked and (claims.state not in (None, "stopped") or has_pid_file):
         record, impostor = claims.records[0], gateway.impostor
         fate = "is gone" if not impostor else "is a zombie" if impostor.zombie else f"is now {impostor.name}"
         source = "pid file" if has_pid_file else "state file"
         yield finding("gateway.crashed", f"down: {source} names {record.pid}, which {fate}", profile=profile)
     elif claims.restart_requested and not claims.parked:
-        yield finding(
-            "gateway.crashed", "down: it stopped to restart, and nothing brought it back", profile=profile
-        )
+        summary = "down: it stopped to restart, and nothing brought it back"
+        yield finding("gateway.crashed", summary, profile=profile)
     elif isinstance(waiting, Problem):
         yield finding("file.unreadable", "stopped, and its jobs could not be read", file=tilde(waiting.path))
     elif waiting:
@@ -186,7 +133,9 @@ def _down_findings(gateway: Gateway, fleet: Fleet, waiting: Waiting) -> Iterator
         yield from map(file_finding, claims.problems)
 
 
-def _live_findings(gateway: Gateway, process: Process, fleet: Fleet, now: float) -> Iterator[Finding]:
+def _live_findings(
+    gateway: Gateway, process: Process, neighbours: Neighbours, now: float
+) -> Iterator[Finding]:
     profile = gateway.profile
     if len(gateway.processes) > 1:
         pids = " and ".join(str(each.pid) for each in gateway.processes)
@@ -195,7 +144,7 @@ def _live_findings(gateway: Gateway, process: Process, fleet: Fleet, now: float)
         yield finding("gateway.unresponsive", "the process is suspended")
     elif gateway.health and gateway.health.fault:
         yield finding("gateway.unresponsive", f"listens, but /health fails: {gateway.health.fault}")
-    yield from _api_findings(gateway, process, fleet, now)
+    yield from _api_findings(gateway, process, neighbours, now)
     yield from _heartbeat_findings(gateway, process, now)
     for platform in _own_platforms(gateway, process):
         if platform.name == "api_server":
@@ -214,19 +163,19 @@ def _live_findings(gateway: Gateway, process: Process, fleet: Fleet, now: float)
         yield finding("gateway.old_config", summary, profile=profile)
 
 
-def _api_findings(gateway: Gateway, process: Process, fleet: Fleet, now: float) -> Iterator[Finding]:
+def _api_findings(
+    gateway: Gateway, process: Process, neighbours: Neighbours, now: float
+) -> Iterator[Finding]:
     api, profile, env = gateway.api, gateway.profile, quoted(gateway.home / ".env")
     if gateway.api_listener:
         return
     if unreadable := [problem for problem in gateway.settings_problems if not problem.malformed]:
         yield from map(file_finding, unreadable)  # so whether it should listen is not known
     elif api.enabled:
-        reported = next(
-            (each for each in _own_platforms(gateway, process) if each.name == "api_server"), None
-        )
+        errors = {each.name: each.error for each in _own_platforms(gateway, process)}
         if api.key_fault:
             cause, cure = api.key_fault, f"Set API_SERVER_KEY (16 characters or more) in {env}"
-        elif holder := fleet.port_holder(gateway):
+        elif holder := neighbours.port_holder(gateway):
             cause, cure = f"port {api.port} is held by {holder}", f"Set a free API_SERVER_PORT in {env}"
         elif gateway.changed_settings:
             cause, cure = f"port {api.port} was set after it started", "Nothing to edit"
@@ -234,15 +183,15 @@ def _api_findings(gateway: Gateway, process: Process, fleet: Fleet, now: float) 
             yield finding("gateway.starting", "starting: its API is not bound yet")
             return
         else:
-            cause = (reported and reported.error) or f"port {api.port} is not bound (is aiohttp installed?)"
+            cause = errors.get("api_server") or f"port {api.port} is not bound (is aiohttp installed?)"
             cure = "Find the cause in its log"
         lead = "API not bound: enabled" if gateway.listeners else "no listener: API enabled"
         yield finding("gateway.not_bound", f"{lead}, but {cause}", cure=cure, profile=profile)
     elif api.port_is_set:
-        holder = fleet.port_holder(gateway)
+        holder = neighbours.port_holder(gateway)
         summary = f"port {api.port} is set, but the API is off" + (f"; {holder} holds it" if holder else "")
         yield finding("gateway.api_off", summary, env=env)
-    elif not gateway.listeners and fleet.most_listen and profile not in fleet.no_api:
+    elif not gateway.listeners and neighbours.most_listen and profile not in neighbours.no_api:
         yield finding("gateway.no_api", "no API configured: a restart will not bind one", env=env)
 
 
@@ -255,43 +204,19 @@ def _heartbeat_findings(gateway: Gateway, process: Process, now: float) -> Itera
         if beat:
             yield finding("gateway.stalled", "stalled: its heartbeat dates from an earlier process")
         else:
-            yield finding(
-                "gateway.no_heartbeat", "alive, but no heartbeat", file=tilde(gateway.home / HEARTBEAT)
-            )
-
-
-def _shared_findings(gateway: Gateway, fleet: Fleet) -> Iterator[Finding]:
-    api = gateway.api
-    sharers = fleet.by_port.get(api.port, [])
-    wanted = Listener(api.host, api.port, None)
-    rivals = [
-        each.profile for each in sharers if each is not gateway and wanted.blocks(each.api.host, api.port)
-    ]
-    if rivals and any(each is gateway for each in sharers):
-        yield finding("gateway.port_shared", f"shares port {api.port} with {some(rivals)}")
-    for name, digest in gateway.token_digests.items():
-        if others := [each for each in fleet.by_token[digest] if each is not gateway]:
-            clash = fleet.runner(gateway) and any(map(fleet.runner, others))
-            summary = f"shares {name} with {some([each.profile for each in others])}"
-            yield finding("gateway.token_clash" if clash else "gateway.token_shared", summary)
-    running_in = {process.unit for process in gateway.processes}
-    supervisors = [unit for unit in gateway.units if unit.enabled or unit.name in running_in]
-    if len(supervisors) > 1:
-        yield finding(
-            "gateway.duplicate", f"duplicate: {some([unit.name for unit in supervisors])} each start it"
-        )
-    if not all(unit.survives_logout for unit in supervisors):
-        yield finding("gateway.no_linger", "will not survive a logout or reboot")
+            file = tilde(gateway.home / HEARTBEAT)
+            yield finding("gateway.no_heartbeat", "alive, but no heartbeat", file=file)
 
 
 def _own_platforms(gateway: Gateway, process: Process) -> list[Platform]:
     """Entries outlive their process: an old one can still say "connected"."""
-    return [
-        each
-        for each in gateway.claims.platforms
-        if each.writer_pid == process.pid
-        or (not each.writer_pid and (each.updated_at or 0) >= process.started_at - 1)
-    ]
+
+    def is_own(platform: Platform) -> bool:
+        if platform.writer_pid:
+            return platform.writer_pid == process.pid
+        return (platform.updated_at or 0) >= process.started_at - 1
+
+    return list(filter(is_own, gateway.claims.platforms))
 
 
 def _polls(platform: Platform, gateway: Gateway) -> bool:

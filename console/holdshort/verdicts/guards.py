@@ -61,8 +61,7 @@ def job_guard_findings(job: Job, guard: JobGuard, last_run: Run | None, now: flo
 
 def profile_guard_findings(name: str, guard: ProfileGuard) -> Iterator[Finding]:
     if guard.fault:
-        yield finding(
-            "guard.broken", f"guarded, but {guard.fault}", command=f"holdshort guard profile {name}"
-        )
+        again = f"holdshort guard profile {name}"
+        yield finding("guard.broken", f"guarded, but {guard.fault}", command=again)
     elif guard.caveat:
         yield finding("guard.inactive", f"guarded, but {guard.caveat}")

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from holdshort.model.events import Event, Snooze
-from holdshort.model.history import Standing
+from holdshort.model.events import Event
+from holdshort.model.history import Snooze, Standing
 from holdshort.model.panels import Finding, Panel, Row
 from holdshort.secrets import redact
 from holdshort.text import clock
 from holdshort.verdicts.findings import finding, in_order, worst_first
+from holdshort.verdicts.shapes import CRON
 
 FLAPPING_STARTS, FLAPPING_WITHIN = 4, 3600
 NEWS_LASTS = 3 * 86400  # past a weekend
@@ -30,18 +31,15 @@ def with_history_findings(panel: Panel, recent: Sequence[Event], now: float) -> 
             by_row[event.subject].append(event)
     if not by_row:
         return panel
-    rows = [
-        replace(row, findings=worst_first((*row.findings, *_findings(events, now))))
-        if (events := by_row.pop(redact(row.id), None))
-        else row
-        for row in panel.rows
-    ]
-    for row_id, (*_, event) in by_row.items():
+    rows = []
+    for row in panel.rows:
+        if events := by_row.pop(redact(row.id), None):
+            row = replace(row, findings=worst_first((*row.findings, *_findings(events, now))))
+        rows.append(row)
+    for row_id, (*_, event) in by_row.items():  # those that no longer have a row
         if event.kind == "vanished" and event.data.get("lasting"):
             gone = finding("cron.vanished", f"vanished from jobs.json, noticed {clock(event.at, now)}")
-            cells = (event.data["label"], *[""] * (len(panel.columns) - 1))
-            fields = dict.fromkeys(("name", "enabled", "next_run_at", "workdir"))
-            rows.append(Row(row_id, cells, (gone,), "", fields, (("Id", row_id),)))
+            rows.append(CRON.bare_row(row_id, event.data["label"], [gone], ("Id", row_id)))
     return replace(panel, rows=in_order(rows))
 
 

@@ -34,9 +34,8 @@ def timing(schedule: Schedule | None) -> str | None:
     """As it is stored, so that it does not change with the clocks."""
     if schedule is None:
         return None
-    return {"cron": schedule.expr, "interval": f"every {schedule.minutes} min"}.get(
-        schedule.kind, f"once at {schedule.run_at}"
-    )
+    by_kind = {"cron": schedule.expr, "interval": f"every {schedule.minutes} min"}
+    return by_kind.get(schedule.kind, f"once at {schedule.run_at}")
 
 
 @lru_cache(maxsize=4096)
@@ -62,10 +61,8 @@ def misses_its_hour(expr: str, zone: tzinfo | None, at: float) -> bool:
         before = datetime.fromtimestamp(at, zone) - timedelta(minutes=1)
         times = CronSim(" ".join([*expr.split()[:2], "* * *"]), before)
         # A run whose time a clock change skips is moved by up to an hour.
-        shifted = (before - timedelta(hours=2)).astimezone(zone).utcoffset() != before.astimezone(
-            zone
-        ).utcoffset()
-        return next(times).timestamp() != at and not shifted
+        offsets = {each.astimezone(zone).utcoffset() for each in (before - timedelta(hours=2), before)}
+        return next(times).timestamp() != at and len(offsets) == 1
     except (CronSimError, StopIteration, OverflowError, ValueError):
         return False
 

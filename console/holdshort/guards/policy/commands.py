@@ -3,6 +3,7 @@
 import os
 
 from holdshort.guards.policy.shell import SHELLS, UNKNOWN, Simple
+from holdshort.variables import GUARD_MARKER, STATED_PLACES
 
 RECURSIVE_DELETE = "recursive delete"
 IRREVERSIBLE = (
@@ -33,7 +34,7 @@ _DECIDING = (
     *("holdshort approve", "holdshort reject", "holdshort merge", "holdshort serve", "holdshort snooze"),
     *("hermes plugins disable holdshort", "hermes plugins remove holdshort", "git send-pack"),
 )
-_GUARD_VARIABLES = ("GIT_CONFIG_COUNT", "HOLDSHORT_GUARD", "HOLDSHORT_PLACES")
+_GUARD_VARIABLES = ("GIT_CONFIG_COUNT", GUARD_MARKER, STATED_PLACES)
 
 _WRITE_EVERY_PATH = {
     "rm",

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from holdshort.store import guards, measurements
 from holdshort.store.database import Store
+from holdshort.variables import STATED_PROFILE
 from holdshort_probes.guards import wrapper_name
 from holdshort_probes.times import epoch
 
@@ -20,19 +21,19 @@ def gate_denial(state: str, profile: str, job: dict[str, object], launcher: str)
         if gate is None or gate.run != epoch(job.get("last_run_at")) or gate.outcome in ("blocked", "idle"):
             return "this job is gated, and this run has no clear pass. Write nothing: report that, and stop."
         if gate.outcome == "partial" and not measurements.cleared_since(db, gate.name, gate.at):
-            command = f"HOLDSHORT_PROFILE={profile} {launcher} pass {gate.name} --set KEY=VALUE"
+            command = f"{STATED_PROFILE}={profile} {launcher} pass {gate.name} --set KEY=VALUE"
             return f"pass {gate.name} is not yet clear, so nothing may be written. Run it first, by itself: {command}"
     return None
 
 
 def twin_denial(path: str, canonical: list[str]) -> str | None:
     from holdshort.guards.policy.commands import clone_above
-    from holdshort.verdicts.clones import CloneRecords, by_remote, twin_of
+    from holdshort.verdicts.twins import by_remote, twin_of
     from holdshort_probes.clones import Clone, read_clone
 
     if (top := clone_above(path)) is None or not isinstance(clone := read_clone(top), Clone):
         return None
-    if right := twin_of(clone, CloneRecords(canonical=by_remote(map(read_clone, canonical)))):
+    if right := twin_of(clone, by_remote(map(read_clone, canonical))):
         instead = os.path.normpath(os.path.join(right, os.path.relpath(path, top)))
         return f"{top} is a twin of {right}, and nothing is written there. Use {instead}"
     return None

@@ -29,7 +29,8 @@ def load_rules(paths: list[str]) -> Rules:
 
 def _derive(paths: list[str], stamp: list[object]) -> Rules:
     from holdshort.atomic import write_atomically
-    from holdshort.config.load import load_config, places_from
+    from holdshort.config.load import load_config
+    from holdshort.config.places import places_from
 
     config = load_config(places_from(paths))
     policy, manifest = config.file.policy, config.file.toolchain.manifest

@@ -41,15 +41,15 @@ _MODES = {"100755": "executable", "120000": "symlink", "160000": "submodule"}
 
 
 @dataclass(frozen=True)
-class Changes:
+class Diff:
     files: tuple[FileLine, ...] = ()
     diff: str = ""
     flags: tuple[Check, ...] = ()
 
 
-def read_changes(objects: Objects, commits: Sequence[str]) -> Changes:
+def read_diff(objects: Objects, commits: Sequence[str]) -> Diff:
     if not commits:
-        return Changes()
+        return Diff()
     oldest_first = "\n".join(reversed(commits))
     entries = _RAW.findall(
         objects.git(*_EACH_COMMIT, "--raw", "--no-abbrev", "-z", "--format=", stdin=oldest_first)
@@ -84,7 +84,7 @@ def read_changes(objects: Objects, commits: Sequence[str]) -> Changes:
         for label, found in flagged.items()
         if found
     )
-    return Changes(tuple(files), diff, tuple(flags))
+    return Diff(tuple(files), diff, tuple(flags))
 
 
 def _patch(objects: Objects, commits: str, left_out: Sequence[str]) -> tuple[str, list[str], list[str]]:

@@ -10,17 +10,17 @@ from holdshort.atomic import write_atomically
 from holdshort_probes.files import read_bytes
 
 
-class Change(NamedTuple):
+class Step(NamedTuple):
     place: str
     description: str  # empty for our own bookkeeping
     apply: Callable[[], object]
 
 
-def set_file(path: Path, text: str | None, description: str, mode: int = 0o600) -> Iterator[Change]:
+def set_file(path: Path, text: str | None, description: str, mode: int = 0o600) -> Iterator[Step]:
     """Nothing, if it is that way already. None removes the file."""
     data = None if text is None else os.fsencode(text)
     if data != read_bytes(path):
-        yield Change(
+        yield Step(
             str(path),
             description,
             path.unlink if data is None else partial(write_atomically, path, data, mode=mode),

@@ -1,0 +1,206 @@
+"""Reading many clones at once. Each fills in by itself, so a remote that hangs holds up only its own."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+
+from holdshort_probes.clones import Clone, NoClone, Upstream, read_clone
+from holdshort_probes.remotes import Answer, Reading, compare, fetch, list_tip
+from holdshort_probes.runner import pool
+from holdshort_probes.ssh import CHANNELS, MASTERS, Connections
+from holdshort_probes.urls import server, uses_ssh
+
+LOCAL_THREADS = 4
+THREADS_PER_SERVER = 16
+MOST_DOUBLINGS = 3  # of the wait before a remote that failed is asked again
+
+
+@dataclass
+class _Followed:
+    """One upstream, and where we stand with it."""
+
+    clones: dict[str, Clone] = field(default_factory=dict)  # by path: its worktrees that follow it
+    answer: Answer | None = None
+    failures: int = 0
+    asking: bool = False
+
+
+class CloneSweep:
+    def __init__(
+        self, deadline: float, changed: Callable[[], None] = lambda: None, *, share_ssh: bool = True
+    ) -> None:
+        self.connections = Connections(share=share_ssh)
+        self.readings: dict[str, Reading] = {}
+        self.list_only: Collection[str] = ()  # never fetched
+        self._deadline = deadline
+        self._changed = changed
+        self._followed: dict[Upstream, _Followed] = defaultdict(_Followed)
+        self._listings: dict[object, tuple[float, Future[Answer]]] = {}
+        self._fetched: dict[str, str | None] = {}  # the last tip, by common folder
+        self._wanted_at: dict[str, float] = {}
+        self._queued: set[str] = set()
+        self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._pools: dict[str | None, ThreadPoolExecutor] = {}  # by server; None for work in the clone
+        self._busy = 0
+        self._closed = False
+        self._crash: BaseException | None = None
+        self._lock = threading.Condition()
+
+    @property
+    def idle(self) -> bool:
+        return not self._busy
+
+    def watch_only(self, paths: Collection[str]) -> None:
+        with self._lock:
+            for path in self.readings.keys() - paths:
+                self._unfollow(path)
+                del self.readings[path]
+
+    def read(self, paths: Iterable[str]) -> None:
+        """Look at these clones again. A remote is asked only if its clone has no answer that still applies."""
+        with self._lock:
+            for path in paths:
+                self._wanted_at[path] = time.time()
+                if path not in self._queued:
+                    self._queued.add(path)
+                    self._submit(None, partial(self._read, path))
+
+    def ask_again(self) -> None:
+        """Every remote, refused logins included."""
+        with self._lock:
+            for upstream, _, _ in self._start_round():
+                self._ask(upstream, void_answer=True)
+
+    def ask_about(self, paths: Collection[str]) -> None:
+        with self._lock:
+            for upstream, followed, answer in self._start_round():
+                if not (answer.login_refused or followed.clones.keys().isdisjoint(paths)):
+                    self._ask(upstream, void_answer=True)
+
+    def ask_when_due(self, every: float) -> None:
+        """Later after each failure, and never after a refused login."""
+        with self._lock:
+            for upstream, followed, answer in self._start_round():
+                age, doublings = time.time() - answer.at, min(max(0, followed.failures - 1), MOST_DOUBLINGS)
+                if age >= every * 2**doublings and not answer.login_refused:
+                    too_old_to_stand = age > 2 * every and not answer.error
+                    self._ask(upstream, void_answer=too_old_to_stand)
+
+    def wait(self, patience: float | None = None) -> bool:
+        with self._lock:
+            finished = self._lock.wait_for(lambda: self.idle, patience)
+            if self._crash:
+                raise self._crash
+            return finished
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        for threads in self._pools.values():
+            threads.shutdown(cancel_futures=True)
+
+    def _start_round(self) -> list[tuple[Upstream, _Followed, Answer]]:
+        """Forget what only the last round shared, and list the upstreams that have answered."""
+        self.connections.forget()
+        self._listings.clear()
+        for upstream in [key for key, each in self._followed.items() if not (each.clones or each.asking)]:
+            del self._followed[upstream]
+        return [
+            (key, each, each.answer) for key, each in self._followed.items() if each.answer and each.clones
+        ]
+
+    def _read(self, path: str) -> None:
+        with self._turns[path]:
+            with self._lock:
+                self._queued.discard(path)
+            self._settle(read_clone(path))
+
+    def _settle(self, clone: Clone | NoClone) -> None:
+        """Make this the clone's reading, beside its remote's answer if there is one."""
+        if not (isinstance(clone, Clone) and clone.head and clone.upstream):
+            with self._lock:
+                self._unfollow(clone.path)
+                self.readings[clone.path] = Reading(clone)
+            return
+        while True:
+            with self._lock:
+                answer = self._followed[clone.upstream].answer
+            reading = compare(clone, answer) if answer else Reading(clone)
+            with self._lock:
+                followed = self._followed[clone.upstream]
+                if followed.answer is answer:  # or another has come in meanwhile
+                    self._unfollow(clone.path)
+                    self.readings[clone.path], followed.clones[clone.path] = reading, clone
+                    if answer is None:
+                        self._ask(clone.upstream)
+                    return
+
+    def _unfollow(self, path: str) -> None:
+        clone = self.readings[path].clone if path in self.readings else None
+        if isinstance(clone, Clone) and clone.upstream in self._followed:
+            self._followed[clone.upstream].clones.pop(path, None)
+
+    def _ask(self, upstream: Upstream, *, void_answer: bool = False) -> None:
+        followed = self._followed[upstream]
+        if void_answer:
+            followed.answer = None
+            self.readings |= {path: Reading(clone) for path, clone in followed.clones.items()}
+        if not followed.asking:
+            followed.asking = True
+            self._submit(upstream.url, partial(self._answer, next(iter(followed.clones.values())), upstream))
+
+    def _answer(self, clone: Clone, upstream: Upstream) -> None:
+        answer = self._listing(clone, upstream)
+        at_hand = (None, clone.head, upstream.tracking_tip, self._fetched.get(upstream.common_dir))
+        if answer.tip not in at_hand and not (clone.shallow or clone.path in self.list_only):
+            answer = fetch(clone, upstream, self.connections, self._deadline)
+            self._fetched[upstream.common_dir] = answer.tip
+        with self._lock:
+            followed = self._followed[upstream]
+            followed.answer, followed.asking = answer, False
+            followed.failures = followed.failures + 1 if answer.error else 0
+            paths = list(followed.clones)
+        for path in paths:
+            with self._turns[path]:
+                if reading := self.readings.get(path):
+                    self._settle(reading.clone)
+
+    def _listing(self, clone: Clone, upstream: Upstream) -> Answer:
+        """Clones of one remote share a listing, unless it began before this one was last seen to change."""
+        key, mine = (upstream.access, upstream.ref), Future[Answer]()
+        with self._lock:
+            if key not in self._listings or self._listings[key][0] < self._wanted_at.get(clone.path, 0):
+                self._listings[key] = (time.time(), mine)
+            _, shared = self._listings[key]
+        if shared is mine:
+            try:
+                mine.set_result(list_tip(clone, upstream, self.connections, self._deadline))
+            except Exception as error:  # or those who share it would wait for ever
+                mine.set_exception(error)
+        return shared.result()
+
+    def _submit(self, url: str | None, task: Callable[[], None]) -> None:
+        if self._closed:
+            return
+        lane = url and server(url)
+        if lane not in self._pools:
+            self._pools[lane] = pool(_threads_for(url))
+        self._busy += 1
+        self._pools[lane].submit(task).add_done_callback(self._finished)
+
+    def _finished(self, task: Future[None]) -> None:
+        with self._lock:
+            self._busy -= 1
+            self._crash = self._crash or (None if task.cancelled() else task.exception())
+            self._lock.notify_all()
+        self._changed()
+
+
+def _threads_for(url: str | None) -> int:
+    if not (url and server(url)):
+        return LOCAL_THREADS
+    return MASTERS * CHANNELS if uses_ssh(url) else THREADS_PER_SERVER

@@ -1,0 +1,164 @@
+"""One Hermes job as a row: its schedule against what has really run."""
+
+import hashlib
+import shlex
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+
+from msgspec.structs import asdict
+
+from holdshort.model.panels import Evidence, Finding, Link, Row
+from holdshort.text import clock, how_long, iso, moment, quoted, tilde
+from holdshort.verdicts.findings import evidence, finding, worst_first
+from holdshort.verdicts.guards import JobGuard, job_guard_findings
+from holdshort.verdicts.schedulers import Scheduler
+from holdshort.verdicts.schedules import in_words, misses_its_hour, timing
+from holdshort.verdicts.shapes import JobFields
+from holdshort_probes.cron import Job
+from holdshort_probes.ledger import Run
+from holdshort_probes.times import zone_named
+
+OVERDUE_AFTER = 180
+LATE_AFTER = 300
+_GOOD_STATUSES = (None, "ok", "delivery_failed", "delivery_queued")
+
+
+@dataclass(frozen=True)
+class JobRecords:
+    """What is known about jobs from outside their own files."""
+
+    guards: Mapping[str, JobGuard]  # by the job's key
+    clones: Mapping[str, str]  # the clone that holds each workdir
+
+
+def job_row(job: Job, scheduler: Scheduler, copy: Scheduler | None, records: JobRecords, now: float) -> Row:
+    """`copy` is another profile in which the same job is enabled."""
+    runs, guard = scheduler.ledger.runs.get(job.id, []), records.guards.get(job.key)
+    running = next((run for run in runs if run.running), None)
+    zone = scheduler.settings and scheduler.settings.zone
+    words = in_words(job.schedule, zone if zone and zone_named(zone) else time.localtime(now).tm_zone)
+    findings = [*_health_findings(job, scheduler, runs, now), *_setup_findings(job, scheduler, copy, now)]
+    findings += job_guard_findings(job, guard, runs[0] if runs else None, now) if guard else ()
+    cells = (
+        f"{job.profile}/{job.name}",
+        "running" if running else _next_in_brief(job, now),
+        guard.label if guard else "",
+        f"{clock(job.last_run_at, now)} {job.last_status or ''}" if job.last_run_at else "never",
+        tilde(job.workdir or "unset"),
+        words,
+    )
+    fields = asdict(_fields(job, words, running, guard))
+    seen = _evidence(job, scheduler, words, running, guard, now)
+    links = [Link("gateways", job.profile), Link("profiles", job.profile)]
+    if clone := records.clones.get(job.workdir or ""):
+        links.append(Link("clones", clone))
+    return Row(
+        job.key, cells, worst_first(findings if job.enabled else ()), words, fields, seen, tuple(links)
+    )
+
+
+def _next_in_brief(job: Job, now: float) -> str:
+    """A past time is never labelled as the next run."""
+    if not job.enabled:
+        return "done" if job.state == "completed" else "paused"
+    if job.next_run_at is None:
+        return ""
+    if job.next_run_at > now:
+        return clock(job.next_run_at, now)
+    return "overdue" if _overdue(job, now) else "due"
+
+
+def _fields(job: Job, schedule: str, running: Run | None, guard: JobGuard | None) -> JobFields:
+    return JobFields(
+        name=job.name,
+        enabled=job.enabled,
+        next_run_at=iso(job.next_run_at),
+        last_run_at=iso(job.last_run_at),
+        workdir=job.workdir,
+        schedule=schedule,
+        running=bool(running),
+        profile=job.pins["profile"],
+        model=job.pins["model"],
+        guard=guard.label if guard else None,
+        prompt_digest=hashlib.sha256(job.prompt.encode(errors="replace")).hexdigest()[:12],
+        lasting=job.lasting,
+        timing=timing(job.schedule),
+    )
+
+
+def _evidence(
+    job: Job, scheduler: Scheduler, schedule: str, running: Run | None, guard: JobGuard | None, now: float
+) -> Evidence:
+    seen = {
+        "Id": job.key,
+        "Name": job.name,
+        "Schedule": f"{schedule}: {job.schedule.expr}" if job.schedule and job.schedule.expr else schedule,
+        "Next run": moment(job.next_run_at) if job.enabled else "none: it is not enabled",
+        "Running since": running and moment(running.started_at),
+        "Last run": f"{moment(job.last_run_at)}, reported {job.last_status}" if job.last_run_at else "never",
+        "Last error": job.last_error,
+        "Scheduler": f"{scheduler.idle_because or 'ticking'}; heartbeat {moment(scheduler.store.ticked_at)}",
+        "Workdir": job.workdir or "unset",
+        "Script": job.script,
+        "Guard": guard.describe(now) if guard else "none",
+        **{f"{pin.capitalize()} pin": value or "unset" for pin, value in job.pins.items()},
+        "Read": scheduler.store.path,
+    }
+    return evidence(seen)
+
+
+def _overdue(job: Job, now: float) -> bool:
+    return job.next_run_at is not None and now - job.next_run_at > OVERDUE_AFTER
+
+
+def _health_findings(job: Job, scheduler: Scheduler, runs: Sequence[Run], now: float) -> Iterator[Finding]:
+    names = {"profile": shlex.quote(job.profile), "id": shlex.quote(job.id)}
+    if job.next_run_at and _overdue(job, now) and not any(run.running for run in runs):
+        cause = scheduler.idle_because or "its scheduler has not started it"
+        yield finding("cron.overdue", f"{how_long(now - job.next_run_at)} overdue: {cause}", **names)
+    elif scheduler.idle_because:
+        yield finding("cron.not_ticked", f"nothing ticks it: {scheduler.idle_because}", **names)
+    if job.schedule is None or job.state == "error":
+        yield finding("cron.no_next_run", "no next run: its schedule cannot be read", **names)
+    if job.last_status not in _GOOD_STATUSES:
+        ended = (run for run in runs if not run.running)
+        streak = job.failure_streak or len(list(takewhile(lambda run: run.status == "failed", ended)))
+        lead = f"failed {streak} times in a row" if streak > 1 else "last run failed"
+        yield finding("cron.failing", f"{lead}: {(job.last_error or job.last_status or '').splitlines()[0]}")
+    if job.delivery_error or job.last_status == "delivery_failed":
+        yield finding("cron.undelivered", f"ran, not delivered: {job.delivery_error or 'no reason given'}")
+    if runs and runs[0].status in ("abandoned", "unknown"):
+        yield finding("cron.abandoned", f"its run of {clock(runs[0].started_at, now)} never ended")
+    if job.late_by and job.late_by > LATE_AFTER:
+        yield finding("cron.late", f"last run started {how_long(job.late_by)} late")
+
+
+def _setup_findings(job: Job, scheduler: Scheduler, copy: Scheduler | None, now: float) -> Iterator[Finding]:
+    names = {"profile": shlex.quote(job.profile), "id": shlex.quote(job.id)}
+    if job.workdir and not job.workdir_exists:
+        yield finding("cron.workdir_gone", f"its workdir {tilde(job.workdir)} has vanished", **names)
+    if not job.workdir and not job.no_agent:  # a script-only job always runs in its script's folder
+        yield finding("cron.no_workdir", "no workdir: starts wherever its gateway did", **names)
+    if job.script_fault:
+        yield finding("cron.script_missing", f"its script {job.script} {job.script_fault}")
+    if job.no_agent and not job.script:
+        yield finding("cron.script_missing", "it has neither an agent nor a script")
+    if copy:
+        code = "cron.copied" if copy.idle_because or scheduler.idle_because else "cron.fires_twice"
+        yield finding(code, f"the same job is enabled in {copy.store.profile}", **names)
+    if job.state == "paused":
+        yield finding("cron.paused_but_enabled", "marked paused, but enabled: it still fires", **names)
+    if job.restarts_gateway:
+        yield finding("cron.restarts_gateway", "its script restarts a gateway")
+    if not job.has_id:
+        yield finding("cron.defect", "it has no id", file=quoted(scheduler.store.path))
+    # Manual triggers and retries set a next run that is past, or not on the minute.
+    at, expr = job.next_run_at, job.schedule and job.schedule.expr
+    if at and expr and at > now and at % 60 == 0:
+        zone = zone_named(scheduler.settings.zone if scheduler.settings else None)
+        if misses_its_hour(expr, zone, at):
+            fires = f"{datetime.fromtimestamp(at).astimezone(zone):%H:%M %Z}"
+            yield finding("cron.wrong_hour", f"fires at {fires}, which is not in {expr}", **names)
