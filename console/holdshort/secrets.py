@@ -3,23 +3,31 @@
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 MASK = "[redacted]"
 
-_VARIABLE_ENDINGS = ("KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "_PWD")
-_YAML_ENDINGS = ("api_key", "apikey", "extra.key", "token", "secret", "password", "Authorization")
-_SECRET_NAMES = (*_VARIABLE_ENDINGS, *(f"{ending}S" for ending in _VARIABLE_ENDINGS), *_YAML_ENDINGS)
+_IN_CAPITALS = r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_PAT)S?(?:_\d+)?"
+_IN_SETTINGS = (
+    r"api_?keys?|(?:access|secret|private|agent)_key|extra\.key|token|secret|pass(?:word|wd|phrase)|_pass"
+)
+_SECRET_NAME = re.compile(rf"(?:{_IN_CAPITALS}|{_IN_SETTINGS}|Authorization)$")
+# A name and a value of one word, long enough to be a secret, in YAML or JSON.
+_SETTING = r"""([\w.-]+)["']? *: *["']?([^\s"',\]}]{8,}+)(?=["',}]| *(?:#|\r?$))"""
 # No character that a shell or a program would act on: a mask must never hide code from a reviewer.
 _VALUE = r"[\w+/=.~!@#%^*-]"
 _RANDOM = rf"(?={_VALUE}{{0,200}}\d)(?={_VALUE}{{0,200}}[A-Za-z]){_VALUE}{{8,}}+(?![(\[])"
 _NOT_A_PATH = r"(?![/~.])"
-_SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|TOKEN|SECRET)"
+# Between quotes a password can hold spaces and most signs, but still nothing that starts a command.
+_QUOTED = r"""(?<=["'])(?![$/~.{<\s])(?:[^"'`;|$()\n]|\$(?![({])){4,100}+(?=["'])"""
+_PASSWORD = rf"(?:{_QUOTED}|{_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[]))"
+_SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|_PWD|TOKEN|SECRET)"
 _NAMED = r"(?:(?:api|access|secret|private|server)[_-]?key|token|secret|password|passwd)"
 # A quick test for each pattern, then the pattern: group 1 stays, and the rest of the match is the secret.
 _PATTERNS = (
-    (("://",), r"(://[^/\s:@]{0,200}:)[^/\s$]{1,500}(?=@)"),
+    (("://",), r"(://[^/\s:@]{0,200}:)(?!\$)(?:[^/\s$]|\$(?![({])){1,500}(?=@)"),
+    (("key=", "sig"), rf"(?i)([?&](?:key|sig|signature)=){_RANDOM}"),
     (("://",), r"(https?://)[\w.~%-]{16,500}(?=[@:][^/\s]*@|@)"),
     (("hooks",), r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]+"),
     (("gh", "github_pat_", "glpat-"), r"()\b(?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,}"),
@@ -31,12 +39,13 @@ _PATTERNS = (
     (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
     (("bearer", "authorization"), rf"(?i)(authorization: *(?:basic|token|bearer) +){_VALUE}{{8,}}"),
     (("bearer",), rf"(?i)(bearer +){_RANDOM}"),
-    (("pass", "token", "secret"), rf"({_SHOUTED}=[\"']?){_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[])"),
+    (("pass", "_pwd", "token", "secret"), rf"({_SHOUTED}=[\"']?){_PASSWORD}"),
     (("key", "pass", "token", "secret"), rf"(?i)({_NAMED}[\"']? *[=:] *[\"']?){_NOT_A_PATH}{_RANDOM}"),
     (("_key=",), rf"(_KEY=[\"']?){_NOT_A_PATH}{_RANDOM}"),
-    (("--",), rf"(--(?:password|token|secret|api-key)[= ][\"']?)(?!-){_NOT_A_PATH}{_VALUE}{{4,}}"),
+    (("--",), rf"(--(?:\w+-)?(?:password|token|secret|api-key)[= ][\"']?)(?!-){_PASSWORD}"),
     (("curl",), rf"(curl\b[^\n]{{0,300}}? (?:-u|--user) *[\"']?[\w.@-]+:){_VALUE}+"),
-    (("mysql", "mariadb", "sshpass"), rf"((?:mysql|mariadb)[^\n]{{0,300}}? -p[\"']?|sshpass -p *[\"']?){_VALUE}+"),
+    (("mysql", "mariadb"), rf"((?:mysql|mariadb)[^\n]{{0,300}}? -p[\"']?)(?:{_QUOTED}|{_VALUE}+)"),
+    (("sshpass",), rf"(sshpass -p *[\"']?)(?:{_QUOTED}|{_VALUE}+)"),
 )  # fmt: skip
 _ANY_HINT = re.compile("|".join(re.escape(hint) for hints, _ in _PATTERNS for hint in hints))
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n|[+-]?[A-Za-z0-9+/=]{16,}|[+-](?=\n))++")
@@ -48,19 +57,29 @@ _learning = threading.Lock()
 
 def learn(variables: Mapping[str, str]) -> None:
     """Remember the values of variables that are named like secrets, to mask them wherever they turn up."""
+    named = [value for name, value in variables.items() if is_secret_name(name)]
+    learn_values([*named, *(item for value in named for item in value.split(", "))])  # a list, item by item
+
+
+def learn_from_text(settings: str) -> None:
+    """From YAML or JSON that has not been parsed, which is far quicker, and works for a broken file too."""
+    likely = re.compile(r"key|token|secret|pass|_pwd|_pat")
+    for line in settings.split("\n"):
+        if likely.search(line.lower()):
+            for name, value in re.findall(_SETTING, f" {line}".partition(" #")[0]):
+                learn({name: value})
+
+
+def learn_values(values: Iterable[str]) -> None:
     global _known
-    found = {
-        value
-        for name, value in variables.items()
-        if len(value) >= 8 and is_secret_name(name) and not value.startswith(("/", "~", "${"))
-    }
+    found = {value for value in values if len(value) >= 8 and not value.startswith(("/", "~", "${"))}
     with _learning:
         if not found.issubset(_known):
             _known = tuple(sorted(found.union(_known), key=len, reverse=True))
 
 
 def is_secret_name(name: str) -> bool:
-    return name.endswith(_SECRET_NAMES)
+    return bool(_SECRET_NAME.search(name))
 
 
 def learn_meanwhile(teach: Callable[[], None]) -> None:

@@ -5,10 +5,11 @@ import re
 import tomllib
 from collections.abc import Iterator
 from fnmatch import translate
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from holdshort_probes.files import Unreadable, read_bytes
+from holdshort_probes.files import Unreadable, is_there, read_bytes
 
 _OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\r?\n")
 _CLOSING = {
@@ -19,12 +20,17 @@ _CLOSING = {
 
 def list_files(folder: str, pattern: str) -> list[str]:
     """Relative paths, as a shell would match them. Unlike `glob`, a folder that cannot be listed is an error."""
-    parts = [part for part in pattern.split("/") if part not in ("", ".")]
+    parts = _parts(pattern)
     try:
         os.scandir(folder).close()
-        return sorted(set(_matches(folder, "", parts))) if parts else []
+        return sorted(set(_matches(folder, "", parts, anything=False))) if parts else []
     except OSError as error:
         raise Unreadable(error.filename or folder, error.strerror or str(error)) from None
+
+
+def find_paths(pattern: str) -> list[str]:
+    """Files and folders, for an absolute pattern. A folder that is missing holds none; a closed one is an error."""
+    return sorted(set(_matches("/", "/", _parts(pattern), anything=True)))
 
 
 def read_post(folder: str, name: str) -> str:
@@ -45,7 +51,7 @@ def front_matter(text: str, name: str) -> dict[str, str]:
     document = _parse(text[opening.end() : closing.start()], opening[1], name) or {}
     if not isinstance(document, dict):
         raise Unreadable(name, "its front matter is not a mapping", malformed=True)
-    values = {key: _text(value) for key, value in document.items()}
+    values = {key: as_written(value) for key, value in document.items()}
     return {key: value for key, value in values.items() if value not in ("", "~", "null")}
 
 
@@ -60,28 +66,35 @@ def _parse(block: str, fence: str, name: str) -> Any:
         raise Unreadable(name, f"not TOML: {error}", malformed=True) from None
 
 
-def _text(value: Any) -> str:
+def as_written(value: Any) -> str:
     if isinstance(value, list):
-        return ", ".join(map(_text, value))
+        return ", ".join(map(as_written, value))
     return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
-def _matches(folder: str, prefix: str, parts: list[str]) -> Iterator[str]:
-    part, rest = parts[0], parts[1:]
+def _parts(pattern: str) -> list[str]:
+    return [part for part in pattern.split("/") if part not in ("", ".")]
+
+
+def _matches(folder: str, prefix: str, parts: list[str], *, anything: bool) -> Iterator[str]:
+    """With `anything`, folders match too, and a missing one is no error."""
+    part, rest, deeper = parts[0], parts[1:], partial(_matches, anything=anything)
     if rest and not re.search(r"[*?\[]", part):
-        yield from _matches(f"{folder}/{part}", f"{prefix}{part}/", rest)
+        yield from deeper(f"{folder}/{part}", f"{prefix}{part}/", rest)
+        return
+    if anything and not is_there(folder):
         return
     with os.scandir(folder) as listing:
         entries = [entry for entry in listing if part.startswith(".") or not entry.name.startswith(".")]
     if part == "**":
-        yield from _matches(folder, prefix, rest or ["*"])
+        yield from deeper(folder, prefix, rest or ["*"])
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                yield from _matches(entry.path, f"{prefix}{entry.name}/", parts)
+                yield from deeper(entry.path, f"{prefix}{entry.name}/", parts)
         return
     match = re.compile(translate(part)).match
     for entry in filter(lambda entry: match(entry.name), entries):
         if rest and entry.is_dir():
-            yield from _matches(entry.path, f"{prefix}{entry.name}/", rest)
-        elif not rest and not entry.is_dir():
+            yield from deeper(entry.path, f"{prefix}{entry.name}/", rest)
+        elif not rest and (anything or not entry.is_dir()):
             yield prefix + entry.name

@@ -3,13 +3,14 @@
 import os
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from holdshort_probes.files import modified
-from holdshort_probes.git import GitError, config_in_effect, git_output, push_addresses
-from holdshort_probes.guards import HELPER_KEY, PUSH_PREFIX, RULE_KEY, helper_fault
+from holdshort_probes.files import is_there, modified
+from holdshort_probes.git import GitError, config_in_effect, git, git_output
+from holdshort_probes.push_rule import HELPER_KEY, RULE_KEY, escaping_remotes, helper_fault, open_prefixes
 from holdshort_probes.urls import absolute
 
 # What git keeps in its folder while an operation waits to be finished.
@@ -24,6 +25,10 @@ _OPERATIONS = {
 }
 _AFFECTS_ACCESS = re.compile(
     r"(credential|http|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)|remote\..*\.(uploadpack|proxy|vcs)"
+)
+# Git only warns of these, and exits 0.
+_UNSEEN = re.compile(
+    r"^warning: could not open directory '(.*)': |^(?!warning: )(.*): Permission denied$", re.MULTILINE
 )
 _REMOTE_URL = re.compile(r"remote\.(.+)\.url")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status --porcelain=v2`
@@ -58,12 +63,14 @@ class Clone:
     branch: str | None  # None when detached
     upstream: Upstream | None
     urls: dict[str, str] = field(repr=False)  # by remote
-    push_urls: tuple[tuple[str, str], ...] = field(repr=False)  # remote and address, after rewriting
     guarded: bool
     guard_fault: str | None
+    escapes: tuple[str, ...]  # of a guarded clone: the remotes and prefixes whose pushes get round the guard
     cached_ahead: int | None
     cached_behind: int | None
     changes: tuple[str, ...]
+    unseen: tuple[str, ...]  # paths in the work tree that git could not look at
+    sparse: bool
     operation: str | None
     locked_since: float | None
 
@@ -71,10 +78,6 @@ class Clone:
     def main_worktree(self) -> str | None:
         """Set for a linked worktree."""
         return self.common_dir.removesuffix("/.git") if self.git_dir != self.common_dir else None
-
-    @property
-    def unguarded_remotes(self) -> list[str]:
-        return sorted({remote for remote, url in self.push_urls if not url.startswith(PUSH_PREFIX)})
 
 
 @dataclass(frozen=True)
@@ -90,26 +93,33 @@ class _Status(NamedTuple):
     branch: str | None
     counts: tuple[int, ...]  # ahead and behind; empty without a tracking ref
     changes: tuple[str, ...]
+    unseen: tuple[str, ...]
 
 
 def read_clone(path: str) -> Clone | NoClone:
-    try:
-        os.lstat(f"{path}/.git")
-        return _read(path)
-    except (FileNotFoundError, NotADirectoryError):
-        cause = "not the top of a git work tree" if os.path.isdir(path) else "no such folder"
+    if cause := no_clone_at(path):
         return NoClone(path, time.time(), cause, missing=True)
+    try:
+        return _read(path)
     except (GitError, OSError) as error:
         return NoClone(path, time.time(), str(error), missing=False)
+
+
+def no_clone_at(path: str) -> str | None:
+    """Why there is certainly none."""
+    with suppress(OSError):
+        if not is_there(f"{path}/.git"):
+            return "not the top of a git work tree" if os.path.isdir(path) else "no such folder"
+    return None
 
 
 def _read(path: str) -> Clone:
     read_at = time.time()
     git_dir, common_dir = _layout(path)
-    status, entries = _status(path), [(key, value) for _, key, value in config_in_effect(path)]
+    status, entries = _status(path), config_in_effect(path)
     # The last value of a key wins, except that a fetch uses a remote's first address.
     config = dict(entries) | {key: value for key, value in reversed(entries) if key.endswith(".url")}
-    urls, push_urls = _remotes(path, config)
+    urls, guarded = _fetch_urls(path, config), RULE_KEY.lower() in config
     cached_ahead, cached_behind = status.counts or (None, None)
     return Clone(
         path=path,
@@ -121,12 +131,14 @@ def _read(path: str) -> Clone:
         branch=status.branch,
         upstream=_upstream(path, common_dir, status, entries, urls),
         urls=urls,
-        push_urls=push_urls,
-        guarded=RULE_KEY.lower() in config,
+        guarded=guarded,
         guard_fault=helper_fault(config.get(HELPER_KEY)),
+        escapes=(*escaping_remotes(path), *open_prefixes(entries)) if guarded else (),
         cached_ahead=cached_ahead,
         cached_behind=cached_behind,
         changes=status.changes,
+        unseen=status.unseen,
+        sparse=config.get("core.sparsecheckout") == "true",
         operation=next((op for name, op in _OPERATIONS.items() if os.path.exists(f"{git_dir}/{name}")), None),
         locked_since=modified(Path(git_dir, "index.lock")),
     )
@@ -165,25 +177,27 @@ def _status(path: str) -> _Status:
     headers, changes = {}, []
     # The ceiling keeps git from climbing out of a broken .git to report on an enclosing clone.
     env = os.environ | {"GIT_CEILING_DIRECTORIES": os.path.dirname(path)}
-    for entry in git_output(path, "status", *flags, env=env).split("\0")[:-1]:
+    if not (result := git(path, "status", *flags, env=env)).ok:
+        raise GitError(result.complaint)
+    for entry in result.out.split("\0")[:-1]:
         if entry[0] == "#":
             _, key, value = entry.split(" ", 2)
             headers[key] = value
         else:
             changes.append(entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1])
+    if headers["branch.head"] == "(unknown)":
+        raise GitError("the ref of its branch is empty or unreadable")
     return _Status(
         head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
         branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         counts=tuple(abs(int(count)) for count in headers.get("branch.ab", "").split()),
         changes=tuple(changes),
+        unseen=tuple(dict.fromkeys(folder or file for folder, file in _UNSEEN.findall(result.err))),
     )
 
 
-def _remotes(path: str, config: dict[str, str]) -> tuple[dict[str, str], tuple[tuple[str, str], ...]]:
-    """Where each remote is fetched from, and every address that it is pushed to."""
+def _fetch_urls(path: str, config: dict[str, str]) -> dict[str, str]:
     urls = {named[1]: url for key, url in config.items() if (named := _REMOTE_URL.fullmatch(key))}
-    if not any(key.endswith(("insteadof", ".pushurl")) for key in config):
-        return urls, tuple(urls.items())
-    # Let git apply its own rewriting rules.
-    fetched_from = {name: git_output(path, "ls-remote", "--get-url", "--", name) for name in urls}
-    return fetched_from, tuple((name, url) for name in urls for url in push_addresses(path, name))
+    if any(key.endswith(".insteadof") for key in config):  # let git apply its own rewriting rules
+        return {name: git_output(path, "ls-remote", "--get-url", "--", name) for name in urls}
+    return urls

@@ -47,6 +47,7 @@ class Job:
     late_by: int | None
     workdir: str | None
     workdir_exists: bool
+    workdir_closed: bool  # to this account
     script: str | None
     script_fault: str | None
     no_agent: bool
@@ -154,6 +155,7 @@ def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, 
         late_by=number(dig(record, "last_dispatch", "lateness_seconds")),
         workdir=workdir,
         workdir_exists=bool(workdir and os.path.isdir(workdir)),
+        workdir_closed=bool(workdir and os.path.isdir(workdir) and not os.access(workdir, os.X_OK)),
         script=script,
         script_fault=script_fault,
         lasting=dig(record, "schedule", "kind") != "once" and not dig(record, "repeat", "times"),

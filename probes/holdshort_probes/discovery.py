@@ -16,11 +16,12 @@ DEPENDENCY_FOLDERS = {"node_modules", "vendor", "venv", "site-packages", "bower_
 class Discovery:
     clones: tuple[str, ...]
     problems: tuple[Problem, ...]  # folders that were named as a place to search and could not be listed
+    closed: tuple[str, ...] = ()  # folders further down that could not; most were never ours to read
 
 
 def discover(roots: Iterable[str], ignore: Iterable[str]) -> Discovery:
     clones: set[str] = set()
-    problems = []
+    problems, closed = [], []
     patterns = [pattern for ignored in ignore for pattern in (ignored, f"{ignored}/*")]
 
     def visit(folder: str, depth: int) -> None:
@@ -36,13 +37,15 @@ def discover(roots: Iterable[str], ignore: Iterable[str]) -> Discovery:
         except OSError as error:
             if depth == 0:
                 problems.append(Problem(folder, error.strerror or str(error)))
+            elif isinstance(error, PermissionError):
+                closed.append(os.path.realpath(folder))
             return
         for child in children:
             visit(child, depth + 1)
 
     for root in roots:
         visit(root, 0)
-    return Discovery(tuple(sorted(clones)), tuple(problems))
+    return Discovery(tuple(sorted(clones)), tuple(problems), tuple(closed))
 
 
 def enclosing_clone(path: str) -> str | None:

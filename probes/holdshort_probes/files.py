@@ -73,6 +73,15 @@ def modified(path: Path) -> float | None:
         return None
 
 
+def is_there(path: str) -> bool:
+    """Unlike `os.path.lexists`, this raises where it could not look."""
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
 def dig(tree: Any, *keys: str) -> Any:
     """The value under nested keys, or None where the document has another shape."""
     for key in keys:

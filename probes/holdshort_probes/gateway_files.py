@@ -9,7 +9,8 @@ from typing import Any
 from holdshort_probes.files import Problem, Unreadable, dig, modified, number, read_json, scalar
 from holdshort_probes.times import epoch
 
-RECORDS = ("gateway.pid", "gateway.lock", "gateway_state.json")
+STATE = "gateway_state.json"
+RECORDS = ("gateway.pid", "gateway.lock", STATE)
 HEARTBEAT = "state/gateway.heartbeat"
 
 
@@ -56,9 +57,9 @@ def read_claims(home: Path) -> Claims:
             documents[file] = read_json(home / file)
         except Unreadable as error:
             problems.append(error.problem)
-    state, heartbeat = documents.get("gateway_state.json"), documents.get(HEARTBEAT)
+    state, heartbeat = documents.get(STATE), documents.get(HEARTBEAT)
     platforms, served = dig(state, "platforms"), dig(state, "served_profiles")
-    traces = [at for file in ("gateway_state.json", HEARTBEAT) if (at := modified(home / file))]
+    traces = [at for file in (STATE, HEARTBEAT) if (at := modified(home / file))]
     return Claims(
         records=tuple(record for file in RECORDS if (record := _record(file, documents.get(file)))),
         state=scalar(dig(state, "gateway_state")),

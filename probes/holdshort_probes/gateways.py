@@ -97,7 +97,9 @@ def read_gateways(
         return replace(gateway, health=_health(gateway, before.of(entry.name) if before else None))
 
     # A folder that Hermes does not list can still be run by HERMES_HOME.
-    homes = [entry for entry in listing.folders if entry.registered or _lock(entry) in holders]
+    homes = [
+        each for each in listing.folders if each.exclusion in (None, "unreadable") or _lock(each) in holders
+    ]
     with pool(16) as threads:  # a frozen gateway costs its health deadline
         gateways = tuple(threads.map(read, homes))
     return Gateways(time.time(), gateways, listing.problem)

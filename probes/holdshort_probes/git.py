@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from holdshort_probes.runner import Result, run
@@ -71,11 +71,9 @@ def commit_ids(path: str, *revisions: str, **options: Any) -> list[str]:
     return git_output(path, "rev-list", *flags, stdin=wanted, **options).split()
 
 
-def push_addresses(path: str, remote: str, *config: str, **options: Any) -> list[str]:
-    """After git's rewriting, with `config` (each `KEY=VALUE`) in effect too."""
-    settings = [word for setting in config for word in ("-c", setting)]
-    result = git(path, *settings, "remote", "get-url", "--push", "--all", "--", remote, **options)
-    return result.out.splitlines()
+def push_addresses(path: str, remote: str, env: Mapping[str, str] | None = None) -> list[str]:
+    """After git's rewriting."""
+    return git(path, "remote", "get-url", "--push", "--all", "--", remote, env=env).out.splitlines()
 
 
 def author(path: str, env: Mapping[str, str] | None = None) -> str:
@@ -96,14 +94,25 @@ def config_count(env: Mapping[str, str]) -> int:
     return int(count) if count.isdigit() else 0
 
 
-def config_in_effect(path: str) -> list[tuple[str, str, str]]:
+def config_variables(settings: Sequence[tuple[str, str]], first_index: int = 0) -> dict[str, str]:
+    variables = {"GIT_CONFIG_COUNT": str(first_index + len(settings))}
+    for index, (key, value) in enumerate(settings, first_index):
+        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return variables
+
+
+def scoped_config(path: str, env: Mapping[str, str] | None = None) -> list[tuple[str, str, str]]:
     """Scope, key and value of every setting in effect, in the order that git applies them."""
-    fields = git_output(path, "config", "--list", "--show-scope", "-z").split("\0")
+    fields = git_output(path, "config", "--list", "--show-scope", "-z", env=env).split("\0")
     entries = (entry.partition("\n") for entry in fields[1::2])
     return [
         (scope, key, value if has_value else "true")
         for scope, (key, has_value, value) in zip(fields[::2], entries, strict=False)
     ]
+
+
+def config_in_effect(path: str, env: Mapping[str, str] | None = None) -> list[tuple[str, str]]:
+    return [(key, value) for _, key, value in scoped_config(path, env)]
 
 
 def short_reason(complaint: str) -> str:

@@ -1,9 +1,8 @@
-"""Holdshort's own guards, as they are on disk. Each file that we install says what it is for."""
+"""Our guards on jobs and profiles, as they are on disk. Each file that we install says what it is for."""
 
 import json
 import os
 import re
-import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,13 +11,11 @@ from typing import Any
 
 from holdshort_probes.files import Unreadable, dig, read_json, read_text
 from holdshort_probes.git import config_count
+from holdshort_probes.push_rule import RULE_KEY
 
-PUSH_PREFIX = "holdshort::"  # git hands an address that starts with it to our remote helper
-RULE_KEY = f"url.{PUSH_PREFIX}.pushInsteadOf"  # set empty, so it is a prefix of every address
-HELPER_KEY = "alias.remote-holdshort"
 PLUGIN = "holdshort"
 PLUGIN_FILES = ("__init__.py", "plugin.yaml", "guard.json")
-WRAPPER_MARK = "# holdshort-guard: "
+_WRAPPER_MARK = "# holdshort-guard: "
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,12 @@ class Wrapper:
     chained: str | None
     pinned_workdir: bool
     command: tuple[str, ...]
+
+    @property
+    def mark(self) -> str:
+        """The line in the script that `read_wrapper` reads."""
+        about = {"pass": self.pass_name, "chained": self.chained, "pinned_workdir": self.pinned_workdir}
+        return _WRAPPER_MARK + json.dumps({**about, "command": self.command})
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def plugin_folder(home: Path) -> Path:
 def read_wrapper(home: Path, job_id: str) -> Wrapper | None:
     with suppress(Unreadable, ValueError, KeyError):
         text = read_text(home / "scripts" / wrapper_name(job_id)) or ""
-        if found := re.search(f"^{WRAPPER_MARK}(.*)", text, re.MULTILINE):
+        if found := re.search(f"^{_WRAPPER_MARK}(.*)", text, re.MULTILINE):
             about = json.loads(found[1])
             return Wrapper(about["pass"], about["chained"], about["pinned_workdir"], tuple(about["command"]))
     return None
@@ -64,15 +67,5 @@ def read_plugin(home: Path, config: Mapping[str, Any], env: Mapping[str, str]) -
     with suppress(Unreadable):
         if all(os.path.isfile(folder / name) for name in PLUGIN_FILES):
             command = dig(read_json(folder / "guard.json"), "command")
-    keys = {env.get(f"GIT_CONFIG_KEY_{index}") for index in range(min(1000, config_count(env)))}
+    keys = {env.get(f"GIT_CONFIG_KEY_{index}") for index in range(min(len(env), config_count(env)))}
     return Plugin(tuple(command or ()), listed("enabled") and not listed("disabled"), RULE_KEY in keys)
-
-
-def helper_fault(alias: str | None) -> str | None:
-    if alias is None or not alias.startswith("!test -x "):
-        return "its helper has gone"
-    return interpreter_fault(shlex.split(alias.partition(" || ")[0])[-1])
-
-
-def interpreter_fault(interpreter: str) -> str | None:
-    return None if os.access(interpreter, os.X_OK) else f"its interpreter {interpreter} is gone"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from holdshort_probes.clones import Clone, NoClone, Upstream
-from holdshort_probes.files import read_bytes
+from holdshort_probes.files import Unreadable, read_bytes
 from holdshort_probes.git import GitError, git, git_output
 from holdshort_probes.locks import flocked
 from holdshort_probes.runner import current_scope
@@ -118,8 +118,7 @@ def compare(clone: Clone, answer: Answer) -> Reading:
     either_side = f"{clone.head}...{answer.tip}"
     result = git(clone.path, "rev-list", "--missing=allow-any", "--left-right", either_side)
     commits = result.out.split()
-    cut_off = (read_bytes(Path(clone.common_dir, "shallow")) or b"").decode().split()
-    if not result.ok or not {commit[1:] for commit in commits}.isdisjoint(cut_off):
+    if not result.ok or _cut_off(clone, {commit[1:] for commit in commits}):
         return Reading(clone, answer)  # history is missing, so any count would be invented
     outgoing = tuple(commit[1:] for commit in commits if commit[0] == "<")
     return Reading(clone, answer, Distance(len(outgoing), len(commits) - len(outgoing)), outgoing)
@@ -130,6 +129,15 @@ def dropped_commits(clone: str, old_tip: str, new_tip: str) -> bool:
     offline = os.environ | {"GIT_NO_LAZY_FETCH": "1"}
     definite_no = git(clone, "merge-base", "--is-ancestor", old_tip, new_tip, env=offline).code == 1
     return definite_no and git(clone, "rev-parse", "--is-shallow-repository").out.strip() == "false"
+
+
+def _cut_off(clone: Clone, commits: set[str]) -> bool:
+    """Whether a shallow clone may lack the parents of one of these."""
+    with suppress(Unreadable):
+        return not commits.isdisjoint(
+            os.fsdecode(read_bytes(Path(clone.common_dir, "shallow")) or b"").split()
+        )
+    return True
 
 
 def _exchange(

@@ -22,7 +22,12 @@ _VERSION_ARGUMENTS = {
 }
 # Asking these changes things: Hermes fetches its own checkout and writes a cache.
 _NOT_ASKED = {"hermes"}
-_CANNOT_EXECUTE = (None, 126, 127)  # also what a version manager's shim says of a tool that is not installed
+# A tool that fails in any other way is broken, or is a version manager's shim for one that is not installed.
+_WANTS_OTHER_ARGUMENTS = re.compile(
+    r"usage|--help|--version|(unknown|unrecogni[sz]ed|invalid|illegal|bad) (option|flag|command|argument)",
+    re.IGNORECASE,
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,10 @@ def read_tool(
     if path is None or program in _NOT_ASKED:
         return Tool(name, path, None, None if path else "not on PATH")
     result = run([path, _VERSION_ARGUMENTS.get(program, "--version")], cwd=cwd, env=env, deadline=deadline)
-    if result.code in _CANNOT_EXECUTE:
-        return Tool(name, None, None, f"{path} does not run: {result.complaint.splitlines()[0]}")
-    lines = (result.out.strip() or result.err.strip()).splitlines() if result.ok else []
+    said = _COLOUR.sub("", result.out.strip() or result.err.strip())
+    if not (result.ok or _WANTS_OTHER_ARGUMENTS.search(said)):
+        return Tool(name, None, None, f"{path} does not run: {(said or result.complaint).splitlines()[0]}")
+    lines = said.splitlines() if result.ok else []
     line = next((line for line in lines if version_number(line) and not line.startswith("Picked up")), None)
     return Tool(name, path, line and line.replace('"', "").strip())
 

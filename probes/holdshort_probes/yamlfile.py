@@ -22,6 +22,8 @@ def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
         raise Unreadable(path, f"not YAML: {error.problem}{line}", malformed=True) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise Unreadable(path, f"not YAML: {str(error).splitlines()[0]}", malformed=True) from None
+    except (KeyError, AttributeError):  # how PyYAML meets `!!bool maybe`
+        raise Unreadable(path, "not YAML: a value does not fit its tag", malformed=True) from None
 
 
 def _may_be_a_bomb(text: str) -> bool:

@@ -119,7 +119,7 @@ def test_piped_output_is_plain_and_a_closed_pipe_is_quiet(box):
     [
         "bogus", "status bogus", "show 12", "show 12345678", "pass nope", "pass --clone /nowhere", "guard clone /nowhere",
         "guard clone", "park", "wait 12345678 --timeout soon", "log --since never", "census /dev/null", "merge x",
-        "toolchain write /dev/null/x", "resolve commit abcd --in /nowhere", "reject 12345678", "demo -- no-such-program",
+        "toolchain write /dev/null/x", "resolve commit abcd --in /nowhere", "reject 12345678",
         "--config / status", "pass --",
     ],
 )  # fmt: skip

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from holdshort import __version__
-from holdshort.cli.commands import GROUPS, parse
+from holdshort.cli.commands import GROUPS
+from holdshort.cli.parser import parse
 from holdshort.config.load import parse_config
 
 from support import Tmux
@@ -40,7 +41,7 @@ def test_every_example_in_the_help_parses():
     for command in (command for commands in GROUPS.values() for command in commands):
         assert command.examples
         for example in command.examples:
-            assert parse(shlex.split(example.partition(" > ")[0])).handler == command.handler
+            assert parse(shlex.split(example.partition(" > ")[0])).subcommand == command
 
 
 def test_the_version_and_completion(box):

@@ -73,7 +73,7 @@ def test_the_canaries_find_an_escape_a_moved_interpreter_and_a_disabled_plugin(b
     wrapper = home / f"scripts/holdshort-{job}.sh"
     wrapper.write_text(wrapper.read_text().replace(sys.executable, "/moved/python"))
     assert verdicts(box) == {
-        "clone": ("fail", "pushes to origin get round the guard"),
+        "clone": ("fail", "pushes to origin get round the guard; run holdshort guard clone ~/site"),
         "profile": ("fail", "its plugin is disabled"),
         "job": ("fail", "its interpreter /moved/python is gone"),
     }

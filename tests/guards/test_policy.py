@@ -80,7 +80,7 @@ def test_irreversible_commands_are_seen_through_every_wrapping(ask):
 
 def test_the_line_to_park_is_the_agents_own_words(box, ask):
     assert ask('make && TAG=a sudo npm publish "$DIR"').endswith(
-        f'\n{box.state}/bin/holdshort park -- env TAG=a sudo npm publish "$DIR"'
+        f'\nmake && {box.state}/bin/holdshort park -- env TAG=a sudo npm publish "$DIR"'
     )
     assert ask(tool="cronjob", action="remove", job_id="abc").endswith(
         "park -- hermes -p writer cron remove abc"

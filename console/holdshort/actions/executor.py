@@ -73,9 +73,8 @@ class Executor:
         self.require_operator()
         check_fix(fix, self._config, self._store)
         with self._store.writing(announce=False) as db:
-            if any(
-                getattr(each.action, "subject", None) == fix.subject for each in queue.in_state(db, "running")
-            ):
+            running = (each.action for each in queue.in_state(db, "running"))
+            if any(isinstance(action, Fix) and action.subject == fix.subject for action in running):
                 raise Refused(f"another fix of {fix.subject} is running")
             request = queue.add(db, queue.unused_id(db), "", fix, current_asker())
         return self.approve(Approval(request.id, request.digest))
@@ -86,14 +85,10 @@ class Executor:
             raise BadUsage("a rejection needs a reason: the agent is told it")
         request = self.find(token)
         with self._store.writing() as db:
-            rejectable = request.state in DECIDABLE
-            if not (
-                rejectable
-                and queue.move(db, request, "rejected", reason.strip(), by=self._operator, token=token)
-            ):
-                raise Refused(
-                    f"{request.id} cannot be rejected: it is {(queue.get(db, request.id) or request).state}"
-                )
+            request = queue.get(db, request.id) or request  # as it stands now that nobody else can move it
+            if request.state not in DECIDABLE:
+                raise Refused(f"{request.id} cannot be rejected: it is {request.state}")
+            queue.move(db, request, "rejected", reason.strip(), by=self._operator, token=token)
         return self.find(token)
 
     def merge(self, token: str) -> Request:
@@ -109,12 +104,9 @@ class Executor:
     def wait(self, token: str, patience: float | None, progress: Callable[[Request], None]) -> Request:
         """Until it is neither parked nor running, or patience runs out."""
         started = checked = time.monotonic()
-        request = (
-            inspect(self.find(token), self._config, self._store).request
-            if patience != 0
-            else self.find(token)
-        )
-        reported = None
+        request, reported = self.find(token), None
+        if patience != 0:
+            request = inspect(request, self._config, self._store).request
         while True:
             if request.state == "running":
                 request = reconcile(request, self._store)
@@ -130,19 +122,14 @@ class Executor:
                 request, checked = inspect(request, self._config, self._store).request, now
 
     def _start(self, request: Request, token: str, lock: int) -> Request:
-        verify = (
-            self._config.push_rules(request.action.clone).verify if isinstance(request.action, Push) else None
-        )
-        order = Order(
-            str(self._store.folder), request.id, lock, seconds(self._config.file.queue.timeout), verify
-        )
+        action, deadline = request.action, seconds(self._config.file.queue.timeout)
+        verify = self._config.push_rules(action.clone).verify if isinstance(action, Push) else None
+        order = encode_exactly(Order(str(self._store.folder), request.id, lock, deadline, verify))
         with output_file(self._store, request.id).open("ab") as output:
             # On disk before anything runs: whatever happens next, it is never started twice.
             with self._store.writing() as db:
                 if not queue.move(db, request, "running", by=self._operator, token=token):
                     raise Refused(f"{request.id} was decided or changed in the meantime")
             argv = [sys.executable, "-P", "-m", "holdshort.actions.worker"]
-            detach(
-                argv, log=output, env=os.environ | {ORDER_VARIABLE: encode_exactly(order)}, keep_fds=[lock]
-            )
+            detach(argv, log=output, env=os.environ | {ORDER_VARIABLE: order}, keep_fds=[lock])
         return self.find(request.id)

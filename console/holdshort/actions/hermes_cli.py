@@ -23,14 +23,12 @@ def edit_job(
     hermes = Hermes()
     key = found(resolve("job", job_id, Where(store, hermes, profile=profile)))
     argv = [hermes_program(hermes), "-p", profile, "cron", arguments[0], job_id, *arguments[1:]]
-    result = run(
-        argv, cwd="/", env=clean_environment(hermes.listing.root), stdout=output, stderr=output, deadline=60
-    )
-    job = Hermes().job(key)
-    if job is None or result.code is None:
-        raise Refused(
-            f"hermes cron {arguments[0]}: {result.complaint}" if job else "the job is gone from jobs.json"
-        )
+    env = clean_environment(hermes.listing.root)
+    result = run(argv, cwd="/", env=env, stdout=output, stderr=output, deadline=60)
+    if (job := Hermes().job(key)) is None:
+        raise Refused("the job is gone from jobs.json")
+    if result.code is None:
+        raise Refused(f"hermes cron {arguments[0]}: {result.complaint}")
     return job
 
 
@@ -43,6 +41,5 @@ def hermes_program(hermes: Hermes) -> str:
 
 
 def clean_environment(root: Path) -> dict[str, str]:
-    return {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ} | {
-        "HERMES_HOME": str(root)
-    }
+    kept = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    return kept | {"HERMES_HOME": str(root)}

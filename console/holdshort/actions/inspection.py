@@ -2,13 +2,14 @@
 
 import os
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import msgspec
+from msgspec.structs import replace
 
-from holdshort.actions.objects import Objects, Remote, carried
+from holdshort.actions.objects import Objects, Remote
 from holdshort.actions.park import position
-from holdshort.actions.transport import transport_for
+from holdshort.actions.transport import transport_of
 from holdshort.config.load import Config
 from holdshort.model.requests import Check, Command, Push, Request, State
 from holdshort.store import queue
@@ -42,7 +43,7 @@ def record(store: Store, request: Request, state: State, note: str) -> Request:
 
 
 def _inspect_push(request: Request, push: Push, store: Store) -> Inspection:
-    objects, transport = Objects(store, push.url), transport_for(push.url, push.clone, push.remote)
+    objects, transport = Objects(store, push.url), transport_of(push)
     try:
         with objects.turn():
             remote = objects.sync(transport)
@@ -51,43 +52,41 @@ def _inspect_push(request: Request, push: Push, store: Store) -> Inspection:
 
     if all(objects.has_landed(update, remote) for update in push.updates):
         return Inspection(record(store, request, "done", "landed outside approval"), remote=remote)
-    moved = [update for update in push.updates if remote.refs.get(update.ref) not in (update.old, update.new)]
-    if moved or request.state == "stale":
-        moves = (
-            f"{each.name} moved from {short(each.old)} to {short(remote.refs.get(each.ref))}"
-            for each in moved
-        )
-        return Inspection(record(store, request, "stale", "; ".join(moves) or request.note), remote=remote)
+    moves = "; ".join(_moves(push, remote))
+    if moves or request.state == "stale":
+        return Inspection(record(store, request, "stale", moves or request.note), remote=remote)
 
-    checks = []
-    for update in push.updates:
-        # Git guesses at full ref names too, and follows the remote's symbolic refs.
-        if alike := next((ref for ref in remote.refs if ref.endswith(f"/{update.ref}")), None):
-            checks.append(Check("fail", f"the remote has {alike}, which git could take for {update.ref}"))
-        if update.ref in remote.symbolic:
-            checks.append(
-                Check("fail", f"{update.ref} is a symbolic ref on the remote: another branch would move")
-            )
     names = ", ".join(update.name for update in push.updates)
-    checks.append(Check("ok", f"{push.remote} answered just now, and {names} has not moved"))
-
-    unpublished, republished = carried(objects.path, push.updates, remote, env=objects.env)
-    commits = {*unpublished, *republished}
+    checks = [
+        *_traps(push, remote),
+        Check("ok", f"{push.remote} answered just now, and {names} has not moved"),
+    ]
+    load = objects.carried_by(push, remote)
     with store.reading() as db:
-        grew = not commits.issubset(queue.commits_of(db, request.id))
+        grew = not queue.commits_of(db, request.id).issuperset(load.commits)
     if grew or not set(transport.clone_settings).issubset(push.settings):
-        widened = msgspec.structs.replace(
-            push,
-            commits=len(commits),
-            commits_digest=queue.digest_of(sorted(unpublished)),
-            settings=transport.clone_settings,
-        )
+        widened = replace(load.declared_in(push), settings=transport.clone_settings)
         with store.writing() as db:
-            queue.widen(db, request, widened, commits)
+            queue.widen(db, request, widened, load.commits)
             request = queue.get(db, request.id) or request
         what = "it would publish more commits" if grew else "the clone's transport settings have changed"
         checks.append(Check("warn", f"{what} since it was parked or last reviewed"))
     return Inspection(request, checks, remote)
+
+
+def _moves(push: Push, remote: Remote) -> Iterator[str]:
+    for update in push.updates:
+        if (tip := remote.refs.get(update.ref)) not in (update.old, update.new):
+            yield f"{update.name} moved from {short(update.old)} to {short(tip)}"
+
+
+def _traps(push: Push, remote: Remote) -> Iterator[Check]:
+    """Git guesses at full ref names too, and follows the remote's symbolic refs."""
+    for update in push.updates:
+        if alike := next((ref for ref in remote.refs if ref.endswith(f"/{update.ref}")), None):
+            yield Check("fail", f"the remote has {alike}, which git could take for {update.ref}")
+        if update.ref in remote.symbolic:
+            yield Check("fail", f"{update.ref} is a symbolic ref on the remote: another branch would move")
 
 
 def _inspect_command(request: Request, command: Command, config: Config, store: Store) -> Inspection:

@@ -2,13 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Sequence
 from tempfile import TemporaryDirectory
 
-import msgspec
+from msgspec.structs import replace
 
 from holdshort.actions.inspection import inspect
-from holdshort.actions.objects import Objects, carried
+from holdshort.actions.objects import Objects
 from holdshort.config.load import Config
 from holdshort.errors import Refused
 from holdshort.model.requests import Push, RefUpdate, Request
@@ -34,36 +33,19 @@ def merge_stale(request: Request, config: Config, store: Store, operator: str) -
         request_id = queue.unused_id(db)
     with objects.turn():
         pending = (update for update in push.updates if not objects.has_landed(update, remote))
-        updates = tuple(
-            _on_new_tip(objects, update, remote.refs.get(update.ref), request, push) for update in pending
-        )
-        objects.pin(request_id, (update.new for update in updates if update.new))
-    made = {update.new for update in updates if update.new} - {
-        update.new for update in push.updates if update.new
-    }
+        updates = (_on_new_tip(objects, each, remote.refs.get(each.ref), request, push) for each in pending)
+        merged = replace(push, updates=tuple(updates), follows=request.id)
+        objects.pin(request_id, merged.tips)
+    made = set(merged.tips) - set(push.tips)
     try:
         for commit in made:
-            _check(
-                objects,
-                commit,
-                config.push_rules(push.clone).check,
-                push.clone,
-                seconds(config.file.queue.timeout),
-            )
-        unpublished, republished = carried(objects.path, updates, remote, env=objects.env)
-        commits = [*unpublished, *republished]
-        merged = msgspec.structs.replace(
-            push,
-            updates=updates,
-            commits=len(commits),
-            commits_digest=queue.digest_of(sorted(unpublished)),
-            follows=request.id,
-            merged=bool(made),
-        )
+            _check(objects, commit, push.clone, config)
+        load = objects.carried_by(merged, remote)
+        merged = replace(load.declared_in(merged), merged=bool(made))
         with store.writing() as db:
             if not queue.move(db, request, "superseded", f"merged into {request_id}", by=operator):
                 raise Refused(f"{request.id} was decided or changed in the meantime")
-            return queue.add(db, request_id, queue.digest_of(merged), merged, request.asker, commits)
+            return queue.add(db, request_id, queue.digest_of(merged), merged, request.asker, load.commits)
     except Refused:
         with objects.turn():
             objects.unpin(request_id)
@@ -75,7 +57,7 @@ def _on_new_tip(
 ) -> RefUpdate:
     if tip == update.old:
         return update
-    if update.destroys or not (tip and update.new and update.ref.startswith("refs/heads/")):
+    if update.destroys or not (tip and update.new and update.is_branch):
         raise Refused(
             f"{update.name} cannot be merged ({update.kind}, and the remote has changed it); reject it"
         )
@@ -98,9 +80,8 @@ def _on_new_tip(
 def _signature(push: Push) -> dict[str, str]:
     """The operator's own identity, or else the clone's."""
     idents = (git(place, "var", "GIT_COMMITTER_IDENT").out for place in ("/", push.clone))
-    name, _, email = (
-        next(filter(None, idents), "Holdshort <holdshort@localhost>").partition(">")[0].partition(" <")
-    )
+    ident = next(filter(None, idents), "Holdshort <holdshort@localhost>")
+    name, _, email = ident.partition(">")[0].partition(" <")
     return {
         f"GIT_{role}_{part}": value
         for role in ("AUTHOR", "COMMITTER")
@@ -108,7 +89,8 @@ def _signature(push: Push) -> dict[str, str]:
     }
 
 
-def _check(objects: Objects, commit: str, argv: Sequence[str], clone: str, deadline: float) -> None:
+def _check(objects: Objects, commit: str, clone: str, config: Config) -> None:
+    argv, deadline = config.push_rules(clone).check, seconds(config.file.queue.timeout)
     if not argv:
         return
     with TemporaryDirectory(prefix="holdshort-check-") as tree:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from tempfile import TemporaryFile, mkdtemp
-from typing import Any
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from holdshort.actions.transport import Transport, sealed_environment
-from holdshort.model.requests import RefUpdate
+from holdshort.model.requests import Push, RefUpdate
 from holdshort.store.database import Store
 from holdshort.store.queue import digest_of
 from holdshort_probes.git import commit_ids, git, git_output
@@ -43,18 +45,27 @@ def list_remote(
     )
 
 
-def carried(
-    path: str, updates: Sequence[RefUpdate], remote: Remote, **options: Any
-) -> tuple[list[str], list[str]]:
-    """The commits that are new to the remote, and those that it has but that are new to their ref."""
-    tips = [update.new for update in updates if update.new]
-    unpublished = commit_ids(path, *tips, *(f"^{tip}" for tip in set(remote.published.values())), **options)
-    moved = (update for update in updates if update.new and update.old)
-    gained = {
-        each: None for update in moved for each in commit_ids(path, f"{update.old}..{update.new}", **options)
-    }
+class Carried(NamedTuple):
+    """The commits of a push."""
+
+    unpublished: list[str]  # new to the remote
+    republished: list[str]  # on the remote already, but new to their ref
+
+    @property
+    def commits(self) -> list[str]:
+        return [*self.unpublished, *self.republished]
+
+    def declared_in(self, push: Push) -> Push:
+        return replace(push, commits=len(self.commits), commits_digest=digest_of(sorted(self.unpublished)))
+
+
+def carried(path: str, push: Push, remote: Remote, **options: Any) -> Carried:
+    on_remote = (f"^{tip}" for tip in set(remote.published.values()))
+    unpublished = commit_ids(path, *push.tips, *on_remote, **options)
+    ranges = (f"{update.old}..{update.new}" for update in push.updates if update.new and update.old)
+    gained = dict.fromkeys(commit for each in ranges for commit in commit_ids(path, each, **options))
     known = set(unpublished)
-    return unpublished, [commit for commit in gained if commit not in known]
+    return Carried(unpublished, [commit for commit in gained if commit not in known])
 
 
 class Objects:
@@ -64,9 +75,8 @@ class Objects:
         self._defaults: dict[str, Any] = {"env": self.env, "deadline": TRANSFER_DEADLINE}
         if not os.path.isdir(self.path):
             draft = mkdtemp(dir=os.path.dirname(self.path))  # so that a crash never leaves half a repository
-            git_output(
-                draft, "init", "--quiet", "--bare", "--template=", "--object-format=sha1", env=self.env
-            )
+            flags = ("--quiet", "--bare", "--template=", "--object-format=sha1")
+            git_output(draft, "init", *flags, env=self.env)
             try:
                 os.rename(draft, self.path)
             except OSError:
@@ -82,6 +92,9 @@ class Objects:
     def commits(self, *revisions: str) -> list[str]:
         return commit_ids(self.path, *revisions, env=self.env)
 
+    def carried_by(self, push: Push, remote: Remote) -> Carried:
+        return carried(self.path, push, remote, env=self.env)
+
     def is_ancestor(self, old: str, new: str) -> bool:
         return self.attempt("merge-base", "--is-ancestor", old, new).ok
 
@@ -92,9 +105,8 @@ class Objects:
     def take(self, clone: str, tips: Sequence[str], transport: Transport) -> None:
         """Copy these tips and all their history from the clone. Git checks the pack; we do not trust it."""
         ours = self.git("for-each-ref", "--format=%(objectname)")
-        shared = git_output(
-            clone, "rev-list", "--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin", stdin=ours
-        )
+        only_known = ("--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
+        shared = git_output(clone, "rev-list", *only_known, stdin=ours)
         wanted = "".join(f"{line}\n" for line in (*tips, *(f"^{tip}" for tip in shared.split())))
         with TemporaryFile(dir=self.path) as pack:
             packing = ("pack-objects", "--revs", "--stdout", "--quiet", "--missing=allow-promisor")
@@ -132,9 +144,7 @@ class Objects:
         tip = remote.refs.get(update.ref)
         if tip == update.new:
             return True
-        if not (
-            tip and update.new and update.ref.startswith("refs/heads/") and self.is_ancestor(update.new, tip)
-        ):
+        if not (tip and update.new and update.is_branch and self.is_ancestor(update.new, tip)):
             return False
         # A rewind's new tip was under the old one all along.
         return not (update.destroys and update.old and self.is_ancestor(update.old, tip))

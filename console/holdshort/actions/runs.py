@@ -10,6 +10,7 @@ from holdshort_probes.files import Unreadable, read_tail
 from holdshort_probes.locks import flocked
 
 SHOWN_LINES = 200
+VERIFYING = "verifying"  # in the note of a push that has landed and is still running
 
 
 class Ending(NamedTuple):
@@ -29,6 +30,11 @@ def run_lock(store: Store, request_id: str) -> AbstractContextManager[int | None
 
 def output_file(store: Store, request_id: str) -> Path:
     return store.file("runs", f"{request_id}.out")
+
+
+def remove_files(store: Store, request_id: str) -> None:
+    for ending in ("out", "lock"):
+        store.file("runs", f"{request_id}.{ending}").unlink(missing_ok=True)
 
 
 def saved_output(store: Store, request_id: str) -> str:

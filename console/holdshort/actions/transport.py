@@ -5,9 +5,10 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from holdshort.model.requests import Push
 from holdshort.store.queue import digest_of
-from holdshort_probes.git import GitError, config_in_effect, git
-from holdshort_probes.guards import PUSH_PREFIX
+from holdshort_probes.git import GitError, config_variables, git, push_addresses, scoped_config
+from holdshort_probes.push_rule import PUSH_PREFIX
 from holdshort_probes.urls import without_login
 
 # Nothing here can add a ref or an option to a push, or send it to another address.
@@ -19,6 +20,7 @@ _ALLOWED = re.compile(
     re.DOTALL,
 )
 _CLONE_SCOPES = ("local", "worktree")
+_SSH_VARIABLES = ("GIT_SSH_COMMAND", "GIT_SSH")
 
 
 @dataclass(frozen=True)
@@ -34,46 +36,40 @@ class Transport:
 def sealed_environment(*config: tuple[str, str]) -> dict[str, str]:
     """Ours, with no git config but the given. That also lifts our own push rule."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_CONFIG")}
-    env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": str(len(config))}
-    for index, (key, value) in enumerate(config):
-        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return env
+    return env | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"} | config_variables(config)
+
+
+def transport_of(push: Push) -> Transport:
+    return transport_for(push.url, push.clone, push.remote)
 
 
 def transport_for(url: str, clone: str, remote: str, *, given_url: str | None = None) -> Transport:
     """The address is always the recorded one. The clone, while it exists, may only add a login to it."""
-    in_effect = []
-    for place in ("/", clone):
-        with suppress(GitError):
-            in_effect = config_in_effect(place)
-    allowed = [(scope, key, value) for scope, key, value in in_effect if _ALLOWED.fullmatch(key)]
-    config = [(key, value) for _, key, value in allowed]
-    shown = [
-        f"{key} = {'(hidden)' if key.endswith('extraheader') else value} ({'clone' if scope in _CLONE_SCOPES else scope})"
-        for scope, key, value in allowed
-        if key != "safe.directory"
-    ]
-    shown += [
-        f"{name} = {os.environ[name]} (environment)"
-        for name in ("GIT_SSH_COMMAND", "GIT_SSH")
-        if name in os.environ
-    ]
+    config, shown, from_clone = [], [], set()
+    for scope, key, value in _login_settings(clone):
+        config.append((key, value))
+        # A header is a credential, which may be renewed without making the push another one.
+        is_header, source = key.endswith("extraheader"), "clone" if scope in _CLONE_SCOPES else scope
+        if source == "clone":
+            from_clone.add(digest_of([key, "" if is_header else value]))
+        if key != "safe.directory":
+            shown.append(f"{key} = {'(hidden)' if is_header else value} ({source})")
+    shown += (f"{name} = {os.environ[name]} (environment)" for name in _SSH_VARIABLES if name in os.environ)
     if "://" in url:
         addresses = [given_url] if given_url else _addresses(clone, remote)
         if login := next((each for each in addresses if each != url and without_login(each) == url), None):
             config.append((f"url.{login}.insteadOf", url))
             shown.append("the login in the clone's own address")
-    # A header is a credential, which may be renewed without making the push another one.
-    from_clone = [
-        digest_of([key, "" if key.endswith("extraheader") else value])
-        for scope, key, value in allowed
-        if scope in _CLONE_SCOPES
-    ]
-    return Transport(url, sealed_environment(*config), tuple(shown), tuple(sorted(set(from_clone))))
+    return Transport(url, sealed_environment(*config), tuple(shown), tuple(sorted(from_clone)))
+
+
+def _login_settings(clone: str) -> list[tuple[str, str, str]]:
+    for place in (clone, "/"):
+        with suppress(GitError):
+            return [entry for entry in scoped_config(place) if _ALLOWED.fullmatch(entry[1])]
+    return []
 
 
 def _addresses(clone: str, remote: str) -> list[str]:
-    listings = (
-        git(clone, "remote", "get-url", "--all", *flag, "--", remote).out for flag in (["--push"], [])
-    )
-    return [line.removeprefix(PUSH_PREFIX) for listing in listings for line in listing.splitlines()]
+    fetched_from = git(clone, "remote", "get-url", "--all", "--", remote).out.splitlines()
+    return [url.removeprefix(PUSH_PREFIX) for url in (*push_addresses(clone, remote), *fetched_from)]

@@ -2,16 +2,16 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 
 from holdshort.actions.inspection import inspect, record
 from holdshort.actions.objects import Objects, list_remote
 from holdshort.actions.pushing import read_back
-from holdshort.actions.runs import output_file, run_lock
-from holdshort.actions.transport import transport_for
+from holdshort.actions.reclaiming import reclaim
+from holdshort.actions.runs import VERIFYING, run_lock
+from holdshort.actions.transport import transport_of
 from holdshort.config.load import Config
-from holdshort.model.requests import UNSETTLED, Push, Request
+from holdshort.model.requests import UNSETTLED, Action, Push, Request
 from holdshort.store import queue
 from holdshort.store.database import Store
 from holdshort.text import seconds
@@ -33,9 +33,8 @@ def reconcile(request: Request, store: Store) -> Request:
             return request
         if isinstance(request.action, Push):
             state, note = read_back(request.id, request.action, store)
-            return record(
-                store, request, state, note + "; verify did not finish" * ("verifying" in request.note)
-            )
+            note += "; verify did not finish" if VERIFYING in request.note else ""
+            return record(store, request, state, note)
         interrupted = "interrupted: whether it ran is not known"
         return record(store, request, "unknown", interrupted) if request.state == "running" else request
 
@@ -57,7 +56,7 @@ def settle(config: Config, store: Store, refused_logins: set[str]) -> None:
     with pool(8) as threads:
         list(threads.map(settle_one, by_destination.values()))
     with suppress(GitError):
-        _reclaim(spent, store)
+        reclaim(spent, store)
 
 
 def _worth_a_look(group: list[Request], store: Store, refused_logins: set[str]) -> list[Request]:
@@ -70,42 +69,14 @@ def _worth_a_look(group: list[Request], store: Store, refused_logins: set[str]) 
     if push.url in refused_logins:
         return interrupted
     try:
-        env = transport_for(push.url, push.clone, push.remote).env
+        env = transport_of(push).env
         refs = list_remote(Objects(store, push.url).path, push.url, env, GLANCE_DEADLINE).refs
     except GitError as error:
         if refuses_login(str(error)):
             refused_logins.add(push.url)
         return interrupted
-    return [
-        request
-        for request in group
-        if request in started
-        or (
-            isinstance(request.action, Push)
-            and any(refs.get(each.ref) != each.old for each in request.action.updates)
-        )
-    ]
 
+    def overtaken(action: Action) -> bool:
+        return isinstance(action, Push) and any(refs.get(each.ref) != each.old for each in action.updates)
 
-def _reclaim(requests: Sequence[Request], store: Store) -> None:
-    """Only what was rejected, or what the remote was last seen to have."""
-    touched = {}
-    for request in requests:
-        if isinstance(push := request.action, Push):
-            objects = touched[push.url] = Objects(store, push.url)
-            with objects.turn():
-                tips = [update.new for update in push.updates if update.new]
-                unpublished = (
-                    objects.git("rev-list", "-1", *tips, "--not", "--glob=refs/upstream/*") if tips else ""
-                )
-                if request.state == "done" and unpublished:
-                    del touched[push.url]
-                    continue
-                objects.unpin(request.id)
-        output_file(store, request.id).unlink(missing_ok=True)
-        store.file("runs", f"{request.id}.lock").unlink(missing_ok=True)
-        with store.writing(announce=False) as db:
-            queue.mark_reclaimed(db, request)
-    for objects in touched.values():
-        with objects.turn():
-            objects.git("gc", "--quiet", "--prune=now")
+    return [request for request in group if request in started or overtaken(request.action)]

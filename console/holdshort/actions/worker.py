@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from holdshort.actions import pushing
 from holdshort.actions.inspection import record
-from holdshort.actions.runs import Ending, output_file
+from holdshort.actions.runs import VERIFYING, Ending, output_file
+from holdshort.actions.tracking import tell_clone_it_landed
+from holdshort.actions.verifying import verify
 from holdshort.atomic import write_atomically
 from holdshort.config.schema import Verify
 from holdshort.errors import Refused
@@ -48,11 +50,16 @@ def carry_out(order: Order) -> None:
             ending = _command(request.action, order, output)
         else:
             ending = _fix(request.action, store, output)
-    if text := os.fsdecode(path.read_bytes()) if path.stat().st_size < MAX_BYTES else "":
-        Hermes().learn_secrets()
-        if (masked := redact(text)) != text:
-            write_atomically(path, os.fsencode(masked))
+    Hermes().learn_every_secret()
+    _mask(path)
     record(store, request, *ending)
+
+
+def _mask(output: Path) -> None:
+    if output.stat().st_size < MAX_BYTES:
+        text = os.fsdecode(output.read_bytes())
+        if (masked := redact(text)) != text:
+            write_atomically(output, os.fsencode(masked))
 
 
 def _push(
@@ -60,10 +67,12 @@ def _push(
 ) -> tuple[Request, Ending]:
     pushing.send(push, store, output, order.lock, order.deadline)
     ending = pushing.read_back(request.id, push, store)
+    if ending.state == "done":
+        tell_clone_it_landed(push)
     if ending.state != "done" or order.verify is None:
         return request, ending
-    request = record(store, request, "running", f"{ending.note}; verifying for up to {order.verify.within}")
-    ok, said = pushing.verify(order.verify, push, output)
+    request = record(store, request, "running", f"{ending.note}; {VERIFYING} for up to {order.verify.within}")
+    ok, said = verify(order.verify, push, output)
     if ok:
         return request, Ending("done", f"{ending.note}; verified: {said}")
     return request, Ending("failed", f"{ending.note}; but verify failed: {said}")

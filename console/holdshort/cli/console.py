@@ -4,14 +4,14 @@ import os
 import sys
 from argparse import Namespace
 
+from holdshort.cli.attached import run_command
 from holdshort.cli.hosts import chosen_hosts
 from holdshort.config.places import find_places
-from holdshort.errors import BadUsage, Refused
 
 
 def console(args: Namespace, name: str | None = None) -> int:
     if args.json or not (sys.stdin.isatty() and sys.stdout.isatty()) or os.getenv("TERM") == "dumb":
-        from holdshort.cli.look import status
+        from holdshort.cli.status import status
 
         return status(args)
     hosts = chosen_hosts(args)
@@ -24,10 +24,7 @@ def console(args: Namespace, name: str | None = None) -> int:
 def demo(args: Namespace) -> int:
     from holdshort.demo.drifting import build_drifting_host
     from holdshort.demo.sandbox import Sandbox
-    from holdshort_probes.runner import run_attached
 
-    if args.host or args.all_hosts:
-        raise BadUsage("the demo is a host of its own")
     with Sandbox() as sandbox:
         os.environ.clear()
         os.environ.update(sandbox.env)
@@ -36,7 +33,4 @@ def demo(args: Namespace) -> int:
         if not args.command:
             args.config = None
             return console(args, name="demo")
-        try:
-            return run_attached(args.command, cwd=str(sandbox.home))
-        except OSError as error:
-            raise Refused(f"{args.command[0]}: {error.strerror}") from None
+        return run_command(args.command, str(sandbox.home))

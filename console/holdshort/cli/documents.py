@@ -1,11 +1,15 @@
 """The JSON that commands print. docs/json.md is its contract."""
 
+import time
 from typing import Any
 
 from msgspec.structs import asdict
 
+from holdshort.model.events import Event
+from holdshort.model.history import Snooze
 from holdshort.model.panels import Finding, PanelName, Row, Snapshot
 from holdshort.model.passes import PassReport
+from holdshort.model.requests import Request, Review
 from holdshort.text import iso
 from holdshort.verdicts.hosts import unreachable
 
@@ -56,4 +60,41 @@ def pass_document(report: PassReport) -> JsonObject:
         "unmeasured": report.unmeasured,
         "nothing_to_do": report.nothing_to_do,
         "notes": report.notes,
+    }
+
+
+def request_document(request: Request) -> JsonObject:
+    from holdshort.verdicts.queue import request_row
+
+    return row_document(request_row(request, time.time())) | {"action": request.action}
+
+
+def review_document(review: Review) -> JsonObject:
+    commits = {
+        heading: [asdict(commit) | {"at": iso(commit.at)} for commit in listed]
+        for heading, listed in review.commits.items()
+    }
+    parts = {"checks": review.checks, "facts": dict(review.facts), "commits": commits, "files": review.files}
+    return request_document(review.request) | {
+        "review": parts | {"diff": review.diff, "output": review.output}
+    }
+
+
+def event_document(event: Event) -> JsonObject:
+    return event.data | {
+        "at": iso(event.at),
+        "kind": event.kind,
+        "subject": event.subject,
+        "summary": event.summary,
+    }
+
+
+def snooze_document(snooze: Snooze) -> JsonObject:
+    until = iso(snooze.until)
+    return {
+        "panel": snooze.panel,
+        "id": snooze.row,
+        "code": snooze.code,
+        "until": until,
+        "reason": snooze.reason,
     }

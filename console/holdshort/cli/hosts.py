@@ -9,18 +9,17 @@ from holdshort.config.places import find_places
 from holdshort.errors import BadUsage, Refused
 from holdshort.host.interface import Host
 from holdshort.host.local import LocalHost
+from holdshort.show.lines import Line, line, span
 
 T = TypeVar("T")
 
 
 def local_host(args: Namespace) -> LocalHost:
-    if args.host or args.all_hosts:
-        raise BadUsage("this command works only on this host; run it there over ssh")
     return LocalHost(find_places(args.config), read_only=args.read_only)
 
 
 def chosen_hosts(args: Namespace) -> list[Host]:
-    local = LocalHost(find_places(args.config), read_only=args.read_only)
+    local = local_host(args)
     if not (args.host or args.all_hosts):
         return [local]
     import atexit
@@ -74,11 +73,7 @@ def host_of_request(args: Namespace) -> Host:
     if len(holders) > 1:
         raise Refused(f"{args.id} is on {', '.join(host.name for host in holders)}; name one with --host")
     if not holders:
-        raise Refused(
-            "\n".join(
-                f"{host.name}: {str(answer).removeprefix(f'{host.name}: ')}" for host, answer in replies
-            )
-        )
+        raise Refused("\n".join(_named(host.name, answer) for host, answer in replies))
     return holders[0]
 
 
@@ -89,8 +84,15 @@ def answers(args: Namespace, question: Callable[[Host], T]) -> tuple[dict[str, T
         return {hosts[0].name: question(hosts[0])}, {}
     replies = {host.name: answer for host, answer in ask_each(hosts, question)}
     failures = {name: str(answer) for name, answer in replies.items() if isinstance(answer, Refused)}
-    for failure in failures.values():
-        complain(failure)
-    return {
-        host.name: answer for host in hosts if not isinstance(answer := replies[host.name], Refused)
-    }, failures
+    for name, failure in failures.items():
+        complain(_named(name, failure))
+    in_order = ((host.name, replies[host.name]) for host in hosts)
+    return {name: answer for name, answer in in_order if not isinstance(answer, Refused)}, failures
+
+
+def host_heading(args: Namespace, name: str) -> list[Line]:
+    return [line(span(f"== {name}", "strong"))] if is_fleet(args) else []
+
+
+def _named(host: str, failure: object) -> str:
+    return f"{host}: {str(failure).removeprefix(f'{host}: ')}"

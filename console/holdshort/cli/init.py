@@ -1,4 +1,4 @@
-"""Setting up: `init` and `completion`."""
+"""`init`."""
 
 from argparse import Namespace
 
@@ -30,13 +30,4 @@ def init(args: Namespace) -> int:
         say(*text.splitlines())
     else:
         say(f"Wrote {tilde(places.config)}", *(f"Try: holdshort pass {name}" for name in passes[:1]))
-    return 0
-
-
-def completion(args: Namespace) -> int:
-    import shtab
-
-    from holdshort.cli.commands import build_parser
-
-    print(shtab.complete(build_parser(grouped_help=False), args.shell))
     return 0

@@ -13,18 +13,10 @@ SCHEMA = 1
 
 # The terminal's own colours, so that they suit its background.
 _STYLES = {
-    **{
-        "fail": "red",
-        "unknown": "magenta",
-        "warn": "yellow",
-        "ok": "green",
-        "parked": "cyan",
-        "pending": "dim",
-        "snoozed": "dim",
-    },
-    **{"muted": "dim", "strong": "bold", "heading": "bold", "accent": "cyan"},
-    **{"file": "bold", "added": "green", "removed": "red"},
-}
+    "fail": "red", "unknown": "magenta", "warn": "yellow", "ok": "green", "parked": "cyan",
+    "pending": "dim", "snoozed": "dim", "muted": "dim", "strong": "bold", "heading": "bold", "accent": "cyan",
+    "file": "bold", "added": "green", "removed": "red",
+}  # fmt: skip
 
 
 def emit(document: dict[str, Any]) -> None:

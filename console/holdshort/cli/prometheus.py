@@ -19,9 +19,7 @@ Sample = tuple[str, dict[str, str], float]
 
 
 def exposition(snapshots: Sequence[Snapshot]) -> str:
-    series: dict[str, dict[str, float]] = defaultdict(
-        dict
-    )  # by its labels, since a repeated series is an error
+    series: dict[str, dict[str, float]] = defaultdict(dict)  # by labels: a repeated series is an error
     for snapshot in snapshots:
         for name, labels, value in _samples(snapshot):
             escaped = {
@@ -50,15 +48,5 @@ def _samples(snapshot: Snapshot) -> Iterator[Sample]:
             if row.fields.get("behind") is not None:
                 yield "clone_behind_commits", {"id": row.id}, row.fields["behind"]
             for each in row.findings:
-                snoozed = str(bool(each.snoozed_until)).lower()
-                yield (
-                    "finding",
-                    {
-                        "panel": panel.name,
-                        "id": row.id,
-                        "code": each.code,
-                        "verdict": each.verdict,
-                        "snoozed": snoozed,
-                    },
-                    1,
-                )
+                labels = {"panel": panel.name, "id": row.id, "code": each.code, "verdict": each.verdict}
+                yield "finding", labels | {"snoozed": "true" if each.snoozed_until else "false"}, 1

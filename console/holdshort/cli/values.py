@@ -1,5 +1,6 @@
 """Values as they are typed on the command line."""
 
+import os
 import time
 from contextlib import suppress
 from datetime import date, datetime
@@ -34,3 +35,10 @@ def past_moment(flag: str, text: str) -> float:
     raise BadUsage(
         f"{flag}: {text!r} is neither a duration such as 12h nor a time such as 2027-01-31 or 05:00"
     )
+
+
+def row_id(text: str, *, here: bool = True) -> str:
+    """A clone's id is its real path, however that is typed. Any other id stands as it is."""
+    if not (text in (".", "..") or text.startswith(("/", "~", "./", "../"))):
+        return text
+    return (os.path.realpath if here else os.path.normpath)(os.path.expanduser(text))

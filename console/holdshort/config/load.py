@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -11,7 +12,7 @@ from msgspec import Struct
 from holdshort.config import schema
 from holdshort.config.places import Places
 from holdshort.errors import BadUsage
-from holdshort_probes.files import Unreadable, read_text
+from holdshort_probes.files import Unreadable, dig, read_text
 
 T = TypeVar("T")
 
@@ -36,6 +37,13 @@ class Config(Struct, frozen=True):
         by_clone = {self.expand(path): rules for path, rules in reversed(self.file.push.items())}
         return by_clone.get(clone, schema.PushRules())
 
+    def pass_named(self, name: str) -> schema.Pass:
+        if name not in self.file.passes:
+            known = ", ".join(self.file.passes) or "none"
+            hint = "; for a clone by its path, use --clone" if os.path.isdir(name) else ""
+            raise BadUsage(f'{self.places.config} has no pass named "{name}" (it has: {known}){hint}')
+        return self.file.passes[name]
+
 
 def load_config(places: Places) -> Config:
     try:
@@ -51,12 +59,24 @@ def load_config(places: Places) -> Config:
 
 def parse_config(text: str) -> schema.File:
     document = tomllib.loads(text)
-    # Named tables one by one first: msgspec would not say which of them is wrong.
-    for section, kind in (("pass", schema.Pass), ("push", schema.PushRules)):
-        if isinstance(tables := document.get(section), dict):
-            for name, table in tables.items():
-                _convert(table, kind, f"{section}.{name}")
+    # Named entries one by one first: msgspec would not say which of them is wrong.
+    for name, table in _entries(document, "pass"):
+        for command, argv in _entries(table, "commands"):
+            _convert(argv, tuple[str, ...], f"pass.{name}.commands.{command}")
+        _convert(table, schema.Pass, f"pass.{name}")
+    for name, table in _entries(document, "push"):
+        _convert(table, schema.PushRules, f"push.{name}")
     file = _convert(document, schema.File, "")
+    _check_paths(file)
+    return file
+
+
+def _entries(table: Any, key: str) -> Iterable[tuple[str, Any]]:
+    inner = dig(table, key)
+    return inner.items() if isinstance(inner, dict) else ()
+
+
+def _check_paths(file: schema.File) -> None:
     paths = {
         "clones.search": file.clones.search,
         "clones.canonical": file.clones.canonical,
@@ -69,7 +89,6 @@ def parse_config(text: str) -> schema.File:
         for path in values:
             if not re.fullmatch(r"(/|~/|~$)[^\0]*", path):
                 raise ValueError(f"{key}: {path!r} must start with / or ~/")
-    return file
 
 
 def _convert(table: Any, kind: type[T], prefix: str) -> T:

@@ -89,7 +89,8 @@ class Pass(Table, frozen=True):
                 raise ValueError(f"params.{name} is not a regular expression: {error}") from None
         templates = [template for key in LISTS_OF_TEMPLATES for template in getattr(self, key)]
         for template in (*templates, *map(str, self.no_post.values()), self.census or "", self.posts or ""):
-            for _, used, _, _ in Formatter().parse(template):
+            for _, used, form, conversion in Formatter().parse(template):
+                _require(not (form or conversion), f"{template!r} may have only a name in its braces")
                 known = used in (None, "today", *self.params)
                 _require(known, f"{template!r} uses {{{used}}}, which is not in params")
 

@@ -3,15 +3,30 @@
 import json
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from holdshort.config.places import Places
 from holdshort.errors import Refused
-from holdshort.guards.push_rule import LOCAL_PREFIXES, push_rule
+from holdshort.guards.push_rule import push_rule
 from holdshort.guards.steps import Step
-from holdshort_probes.git import git, git_output, toplevel
-from holdshort_probes.guards import PUSH_PREFIX, RULE_KEY
+from holdshort_probes.git import (
+    config_in_effect,
+    config_variables,
+    git_output,
+    push_addresses,
+    scoped_config,
+    toplevel,
+)
+from holdshort_probes.push_rule import (
+    HELPER_KEY,
+    LOCAL_PREFIXES,
+    PUSH_PREFIX,
+    RULE_KEY,
+    Setting,
+    escaping_remotes,
+    outbidding_rules,
+)
 
 BEFORE_KEY = "holdshort.before"  # the values that we replaced, to put back on removal
 
@@ -54,59 +69,67 @@ def with_submodules(clone: str) -> list[str]:
 
 def plan_install(clone: str, places: Places) -> Iterator[Step]:
     for path in with_submodules(clone):
-        wanted: Values = {
-            key: [value] for key, value in (push_rule(places) | _LOCAL_RULES | _LFS_SETTINGS).items()
-        }
-        wanted |= _escaping_addresses(path)
-        before = _before(path)
-        before |= {key: _values(path, key) for key in wanted if key not in before}
-        yield from _changes(path, {BEFORE_KEY: [json.dumps(before)], **wanted})
+        rules = [*push_rule(places).items(), *_LOCAL_RULES.items(), *outbidding_rules(config_in_effect(path))]
+        wanted: Values = {}
+        for key, value in (*rules, *_LFS_SETTINGS.items()):
+            wanted.setdefault(key, []).append(value)
+        wanted |= _redirected_addresses(path, rules)
+        own = _OwnConfig(path)
+        before = {key: own.values(key) for key in wanted} | own.before
+        yield from own.steps_to({BEFORE_KEY: [json.dumps(before)], **wanted})
 
 
 def plan_removal(clone: str) -> Iterator[Step]:
     for path in with_submodules(clone) if os.path.exists(clone) else ():
+        own = _OwnConfig(path)
         # The rule first: without its helper it would only make every push fail.
-        restored = dict(sorted(_before(path).items(), key=lambda item: not item[0].startswith("url.")))
+        restored = dict(sorted(own.before.items(), key=lambda item: not item[0].startswith("url.")))
         for key in restored:
             if key.startswith("remote.") and restored[key]:  # the user may have changed the address since
-                restored[key] = [url.removeprefix(PUSH_PREFIX) for url in _values(path, key)]
-        yield from _changes(path, {**restored, BEFORE_KEY: []})
+                restored[key] = [url.removeprefix(PUSH_PREFIX) for url in own.values(key)]
+        yield from own.steps_to({**restored, BEFORE_KEY: []})
 
 
-def _escaping_addresses(path: str) -> Iterator[tuple[str, list[str]]]:
-    """A `pushurl`, or a longer `pushInsteadOf` of the user's, beats our rule. Those are redirected by name."""
-    for remote in git_output(path, "remote").split():
-        urls = git_output(
-            path, "-c", f"{RULE_KEY}=", "remote", "get-url", "--push", "--all", "--", remote
-        ).splitlines()
-        if not all(url.startswith(PUSH_PREFIX) for url in urls):
-            yield f"remote.{remote}.pushurl", [PUSH_PREFIX + url.removeprefix(PUSH_PREFIX) for url in urls]
+def _redirected_addresses(path: str, rules: Sequence[Setting]) -> Iterator[tuple[str, list[str]]]:
+    """No rule applies to a `pushurl`, or beats one for a whole address. Such remotes are redirected by name."""
+    as_guarded = os.environ | config_variables(rules)
+    for remote in escaping_remotes(path, as_guarded):
+        urls = push_addresses(path, remote, as_guarded)
+        yield f"remote.{remote}.pushurl", [PUSH_PREFIX + url.removeprefix(PUSH_PREFIX) for url in urls]
 
 
-def _changes(path: str, wanted: Values) -> Iterator[Step]:
-    for key, values in wanted.items():
-        if values != _values(path, key):
-            said = f"set {key} = {', '.join(values) or '(empty)'}" if values else f"unset {key}"
-            if key in _LFS_SETTINGS or key in _LOCAL_RULES:
-                said = (
-                    f"{'set' if values else 'unset'} lfs.*, which refuses uploads"
-                    if key == "lfs.pushurl"
-                    else ""
-                )
-            yield Step(path, "" if key == BEFORE_KEY else said, partial(_set, path, key, values))
+class _OwnConfig:
+    """What the clone's own config file says."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._settings = [(key, value) for scope, key, value in scoped_config(path) if scope == "local"]
+        self.before: Values = json.loads(next(iter(self.values(BEFORE_KEY)), "{}"))
+
+    def values(self, key: str) -> list[str]:
+        section, _, name = key.rpartition(".")
+        return [value for each, value in self._settings if each == f"{section}.{name.lower()}"]
+
+    def steps_to(self, wanted: Values) -> Iterator[Step]:
+        for key, values in wanted.items():
+            if values != self.values(key):
+                yield Step(self._path, _described(key, values), partial(self._set, key, values))
+
+    def _set(self, key: str, values: list[str]) -> None:
+        if not values:
+            git_output(self._path, "config", "--local", "--unset-all", key)
+        for index, value in enumerate(values):
+            git_output(self._path, "config", "--local", "--add" if index else "--replace-all", key, value)
 
 
-def _set(path: str, key: str, values: list[str]) -> None:
-    if not values:
-        git_output(path, "config", "--local", "--unset-all", key)
-    for index, value in enumerate(values):
-        git_output(path, "config", "--local", "--add" if index else "--replace-all", key, value)
-
-
-def _values(path: str, key: str) -> list[str]:
-    return git(path, "config", "--local", "-z", "--get-all", key).out.split("\0")[:-1]
-
-
-def _before(path: str) -> Values:
-    before: Values = json.loads(next(iter(_values(path, BEFORE_KEY)), "{}"))
-    return before
+def _described(key: str, values: list[str]) -> str:
+    if key.startswith("remote."):
+        return f"set {key} = {', '.join(values)}" if values else f"unset {key}"
+    if key == BEFORE_KEY or key in _LOCAL_RULES:
+        return ""
+    name, purpose = "lfs.*", "so that Git LFS uploads nothing"
+    if key not in _LFS_SETTINGS:
+        purposes = {HELPER_KEY: "the helper that parks a push", RULE_KEY: "which hands it every push"}
+        name = key if key in purposes else f"url.{PUSH_PREFIX}*"
+        purpose = purposes.get(key, "so that your own pushInsteadOf rules lead to it too")
+    return f"set {name}, {purpose}" if values else f"unset {name}"

@@ -1,6 +1,5 @@
 """Putting a pass in front of a Hermes job, as its pre-run script."""
 
-import json
 import os
 import re
 import shlex
@@ -19,7 +18,7 @@ from holdshort.survey.hermes import Hermes
 from holdshort.text import seconds, tilde
 from holdshort_probes.cron import Job
 from holdshort_probes.files import dig, number
-from holdshort_probes.guards import WRAPPER_MARK, read_wrapper, wrapper_name
+from holdshort_probes.guards import Wrapper, read_wrapper, wrapper_name
 
 HERMES_DEADLINE = 3600
 
@@ -27,42 +26,30 @@ HERMES_DEADLINE = 3600
 def plan_install(
     job: Job, home: Path, name: str, hermes: Hermes, config: Config, store: Store
 ) -> Iterator[Step]:
-    if (spec := config.file.passes.get(name)) is None or not re.fullmatch(r"[\w.-]+", name):
-        raise BadUsage(
-            f'{config.places.config} has no pass named "{name}" in letters, digits, ".", "-" and "_"'
-        )
+    spec = config.pass_named(name)
     clone = config.expand(spec.clone)
+    if not re.fullmatch(r"[\w.-]+", name):
+        raise BadUsage(
+            f'a pass that guards a job needs a name of letters, digits, ".", "-" and "_", not "{name}"'
+        )
     if job.workdir and not works_in(job, clone):
         raise Refused(f"its workdir is {tilde(job.workdir)}, but pass {name} is about {tilde(clone)}")
     if job.no_agent and spec.params:
         raise Refused(f"pass {name} has params, and this job has no agent to choose them")
     ours, before = wrapper_name(job.id), read_wrapper(home, job.id)
-    chained = job.script if job.script != ours else before.chained if before else None
-    command = [
-        *entry_command(config.places, "gate"),
-        str(hermes.listing.root),
-        job.profile,
-        job.id,
-        name,
-        clone,
-    ]
-    pinned = not job.workdir or bool(before and before.pinned_workdir)
-    about = {"pass": name, "chained": chained, "pinned_workdir": pinned, "command": command}
-    values = {
-        "NAME": name,
-        "ABOUT": WRAPPER_MARK + json.dumps(about),
-        "DEADLINE": str(_deadline(job, seconds(spec.timeout) * (2 if spec.fast_forward else 1), hermes)),
-        "GATE": shlex.join(command),
-        "CHAINED": shlex.quote(str(home / "scripts" / os.path.expanduser(chained)) if chained else ""),
-    }
-    script = re.sub(
-        r"@([A-Z]+)@", lambda slot: values[slot[1]], Path(__file__).with_name("wrapper.sh").read_text()
+    arguments = (str(hermes.listing.root), job.profile, job.id, name, clone)
+    wrapper = Wrapper(
+        pass_name=name,
+        chained=job.script if job.script != ours else before.chained if before else None,
+        pinned_workdir=not job.workdir or bool(before and before.pinned_workdir),
+        command=(*entry_command(config.places, "gate"), *arguments),
+    )
+    deadline = _deadline(job, seconds(spec.timeout) * (2 if spec.fast_forward else 1), hermes)
+    does = f"write the gate, which runs pass {name}" + (
+        f", then runs {wrapper.chained}" if wrapper.chained else ""
     )
     yield from plan_launcher(config.places)
-    then = f", then runs {chained}" if chained else ""
-    yield from set_file(
-        home / "scripts" / ours, script, f"write the gate, which runs pass {name}{then}", 0o700
-    )
+    yield from set_file(home / "scripts" / ours, _script(wrapper, home, deadline), does, 0o700)
     yield from _set_fields(job, home, store, script=ours, workdir=job.workdir or clone)
 
 
@@ -72,6 +59,19 @@ def plan_removal(job: Job, home: Path, store: Store) -> Iterator[Step]:
         workdir = None if wrapper and wrapper.pinned_workdir else job.workdir
         yield from _set_fields(job, home, store, script=wrapper.chained if wrapper else None, workdir=workdir)
     yield from set_file(home / "scripts" / ours, None, "remove the gate")
+
+
+def _script(wrapper: Wrapper, home: Path, deadline: int) -> str:
+    chained = str(home / "scripts" / os.path.expanduser(wrapper.chained)) if wrapper.chained else ""
+    slots = {
+        "NAME": wrapper.pass_name,
+        "ABOUT": wrapper.mark,
+        "DEADLINE": str(deadline),
+        "GATE": shlex.join(wrapper.command),
+        "CHAINED": shlex.quote(chained),
+    }
+    template = Path(__file__).with_name("wrapper.sh").read_text()
+    return re.sub(r"@([A-Z]+)@", lambda slot: slots[slot[1]], template)
 
 
 def _set_fields(job: Job, home: Path, store: Store, **wanted: str | None) -> Iterator[Step]:
@@ -92,7 +92,9 @@ def _set_fields(job: Job, home: Path, store: Store, **wanted: str | None) -> Ite
 def _deadline(job: Job, measuring: float, hermes: Hermes) -> int:
     """Ours must end first: when Hermes times a script out, it starts the agent."""
     settings = hermes.settings[job.profile]
-    theirs = number(settings.env.get("HERMES_CRON_SCRIPT_TIMEOUT")) or number(
-        dig(settings.config, "cron", "script_timeout_seconds")
+    stated = (
+        settings.env.get("HERMES_CRON_SCRIPT_TIMEOUT"),
+        dig(settings.config, "cron", "script_timeout_seconds"),
     )
-    return max(1, int(min(measuring + 20, (theirs or HERMES_DEADLINE) - 4)))
+    theirs = next(filter(None, map(number, stated)), HERMES_DEADLINE)
+    return max(1, int(min(measuring + 20, theirs - 4)))

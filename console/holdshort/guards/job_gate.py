@@ -21,9 +21,11 @@ from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import moment, shown, tilde
-from holdshort.variables import STATED_PROFILE
+from holdshort.variables import STATED_JOB, STATED_PROFILE
 from holdshort_probes.cron import Job
 from holdshort_probes.runner import pool
+
+NOTIFY_AGAIN_AFTER = 6 * 3600
 
 
 def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
@@ -33,6 +35,7 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
     os.environ["HERMES_HOME"] = root
     hermes, store, key = Hermes(), Store(places.state), f"{profile}/{job_id}"
     job = hermes.job(key)
+    hermes.learn_secrets()
     try:
         config = load_config(places)
         _check_setup(job, name, clone, config)
@@ -41,13 +44,11 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
         report, briefing = _measure(job, name, clone, hermes, config, store)
     except Refused as error:
         if "--canary" not in flags:
-            _record(
-                places,
-                key,
-                Gate(name, time.time(), job.last_run_at if job else None, "blocked", f"blocked: {error}"),
-            )
+            last_run = job.last_run_at if job else None
+            _record(places, key, Gate(name, time.time(), last_run, "blocked", f"blocked: {error}"))
         raise SystemExit(shown(str(error))) from None
-    _record(places, key, Gate(name, report.at, job.last_run_at, _outcome(report), report.outcome))
+    remedy = report.blocked[0].remedy if report.blocked else ""
+    _record(places, key, Gate(name, report.at, job.last_run_at, _outcome(report), report.outcome, remedy))
     if report.ok and not job.no_agent:
         print(*map(shown, briefing), sep="\n")
     return int(not report.ok)
@@ -96,7 +97,8 @@ def _pass_lines(report: PassReport, job: Job, config: Config) -> Iterator[str]:
         params = config.file.passes[report.title].params
         command = shlex.join([str(launcher_path(config.places)), "pass", report.title])
         yield f"Before you write anything, choose {', '.join(f'{key} ({rule})' for key, rule in params.items())} and run:"
-        yield f"  {STATED_PROFILE}={job.profile} {command} {' '.join(f'--set {key}={key.upper()}' for key in params)}"
+        settings = " ".join(f"--set {key}={key.upper()}" for key in params)
+        yield f"  {STATED_PROFILE}={job.profile} {STATED_JOB}={job.key} {command} {settings}"
         yield "Writes are denied until that exits 0. If it blocks, report what it says and stop."
 
 
@@ -113,10 +115,11 @@ def _record(places: Places, key: str, gate: Gate) -> None:
         before = guards.gates(db).get(key)
         guards.record_gate(db, key, gate)
         log.note(db, Event(gate.at, "gate", key, gate.summary, {"outcome": gate.outcome}))
-    # A job that fires every few minutes says so once, and again only when its reason changes.
-    same_reason = before and (before.outcome, before.summary.split(":")[0]) == (
-        gate.outcome,
-        gate.summary.split(":")[0],
-    )
-    if gate.outcome == "blocked" and not (same_reason and before and gate.at - before.at < 6 * 3600):
+    if gate.outcome == "blocked" and not (before and _repeats(before, gate)):
         notify(places, f"job {key} was blocked", f"Pass {gate.name} {gate.summary}")
+
+
+def _repeats(before: Gate, gate: Gate) -> bool:
+    """A job that fires every few minutes says so once, and again only when it blocks on another fact."""
+    same_fact = before.summary.partition(":")[0] == gate.summary.partition(":")[0]
+    return same_fact and before.outcome == gate.outcome and gate.at - before.at < NOTIFY_AGAIN_AFTER

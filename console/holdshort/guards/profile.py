@@ -17,7 +17,7 @@ from holdshort.guards.steps import Step, set_file
 from holdshort.variables import STATED_PROFILE
 from holdshort_probes.envfile import parse_env
 from holdshort_probes.files import read_bytes, read_json
-from holdshort_probes.git import config_count
+from holdshort_probes.git import config_count, config_in_effect
 from holdshort_probes.guards import PLUGIN, plugin_folder
 
 _MANIFEST = f"""\
@@ -33,21 +33,19 @@ def plan_install(name: str, home: Path, places: Places) -> Iterator[Step]:
     env = profile_files.without_block(_text(env_file))
     if "\0" in env:
         raise Refused(f"{env_file} is not UTF-8; run any hermes command in this profile, which converts it")
-    variables = push_rule_variables(places, config_count(parse_env(os.fsencode(env))))
+    variables = push_rule_variables(places, config_count(parse_env(os.fsencode(env))), config_in_effect("/"))
     config, edit = profile_files.with_plugin(_text(config_file), config_file)
     created = [path.name for path in (env_file, config_file, folder.parent) if not path.exists()]
     record: dict[str, Any] = {"edit": edit, "created": created} | _record(home)
-    record |= {
-        "command": [*entry_command(places, "tool"), name, str(home)],
-        **({"edit": edit} if edit.inserted else {}),
-    }
+    record["command"] = [*entry_command(places, "tool"), name, str(home)]
+    if edit.inserted:
+        record["edit"] = edit
+    plugin = Path(__file__).with_name("hermes_plugin.py").read_text()
 
     yield from plan_launcher(places)
     yield from set_file(folder / "guard.json", f"{json.dumps(record, indent=2)}\n", "")
     yield from set_file(folder / "plugin.yaml", _MANIFEST, "")
-    yield from set_file(
-        folder / "__init__.py", Path(__file__).with_name("hermes_plugin.py").read_text(), "install the plugin"
-    )
+    yield from set_file(folder / "__init__.py", plugin, "install the plugin")
     yield from set_file(config_file, config, f"add {PLUGIN} to plugins.enabled")
     guarded_env = profile_files.with_block(env, variables | {STATED_PROFILE: name})
     yield from set_file(env_file, guarded_env, "add the push rule, as GIT_CONFIG_* variables")

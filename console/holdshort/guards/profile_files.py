@@ -38,11 +38,9 @@ def with_block(text: str, variables: Mapping[str, str]) -> str:
     """At the end, because the last assignment wins. A `+` says that we had to end the user's last line."""
     glued = bool(text) and not text.endswith("\n")
     escaped = {name: value.replace("\\", "\\\\").replace("'", "\\'") for name, value in variables.items()}
-    lines = [
-        f"# >>> holdshort guard{' +' * glued}",
-        *(f"{name}='{value}'" for name, value in escaped.items()),
-    ]
-    return text + "\n" * glued + "\n".join([*lines, "# <<< holdshort guard\n"])
+    opening = "\n# >>> holdshort guard +\n" if glued else "# >>> holdshort guard\n"
+    lines = "".join(f"{name}='{value}'\n" for name, value in escaped.items())
+    return f"{text}{opening}{lines}# <<< holdshort guard\n"
 
 
 def with_plugin(text: str, path: Path) -> tuple[str, Edit]:
@@ -81,17 +79,14 @@ def _insertion(text: str) -> tuple[int, int, str]:
     for key in reversed(missing):
         flow = f"{{{key}: {flow}}}"
     if len(missing) == 2 and not getattr(node, "flow_style", False):
-        return (
-            len(text),
-            len(text),
-            "\n" * (text[-1:] not in ("", "\n")) + f"plugins:\n  enabled:\n    - {PLUGIN}\n",
-        )
+        line_break = "" if text[-1:] in ("", "\n") else "\n"
+        return len(text), len(text), f"{line_break}plugins:\n  enabled:\n    - {PLUGIN}\n"
     assert node  # only an empty document has none
     start, indent = node.start_mark.index, " " * node.start_mark.column
     if isinstance(node, yaml.ScalarNode):
-        return start, node.end_mark.index, " " * (text[start - 1] != " ") + flow
+        return start, node.end_mark.index, flow if text[start - 1] == " " else f" {flow}"
     if getattr(node, "flow_style", False):
-        return start + 1, start + 1, flow[1:-1] + ", " * bool(node.value)
+        return start + 1, start + 1, f"{flow[1:-1]}, " if node.value else flow[1:-1]
     return start, start, f"{flow[1:-1] if missing else f'- {PLUGIN}'}\n{indent}"
 
 
@@ -108,11 +103,8 @@ def _verify(before: Any, after: Any, path: Path, verb: str, *, wanted: bool) -> 
             "plugins": {**plugins, "enabled": [each for each in _enabled(config) if each != PLUGIN]},
         }
 
-    if (
-        not (isinstance(before, dict) and isinstance(after, dict))
-        or rest(before) != rest(after)
-        or (PLUGIN in _enabled(after)) != wanted
-    ):
+    only_that = isinstance(before, dict) and isinstance(after, dict) and rest(before) == rest(after)
+    if not only_that or (PLUGIN in _enabled(after)) != wanted:
         raise Refused(
             f"{path} cannot be edited safely; {verb} {PLUGIN} under plugins.enabled by hand, and run this again"
         )

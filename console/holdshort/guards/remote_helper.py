@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from holdshort import secrets
 from holdshort.actions.askers import current_asker, inside_agent
 from holdshort.actions.objects import Remote, list_remote
-from holdshort.actions.park import Wish, park_push, word_to_agent
+from holdshort.actions.park import word_to_agent
+from holdshort.actions.park_push import Attempt, Wish, park_push
 from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.notify import notify_of_parking
@@ -23,16 +24,7 @@ from holdshort_probes.git import GitError, git, git_output, short_reason
 from holdshort_probes.urls import absolute
 
 # Not `pushcert`: a certificate signed now could not cover a push made later, so --signed is refused.
-_ACCEPTED_OPTIONS = (
-    "progress",
-    "verbosity",
-    "atomic",
-    "dry-run",
-    "force",
-    "force-if-includes",
-    "cas",
-    "push-option",
-)
+_ACCEPTED_OPTIONS = "progress verbosity atomic dry-run force force-if-includes cas push-option".split()
 
 
 class Session:
@@ -83,10 +75,8 @@ class Session:
             raise Refused(f"the state folder {self._places.state} is gone; tell the operator")
         wishes = self._wishes(refspecs)
         options = [value for name, value in self._options if name == "push-option"]
-        store = Store(self._places.state)
-        parked = park_push(
-            store, self._clone, self._remote_name, self._url, self._remote, wishes, options, current_asker()
-        )
+        attempt = Attempt(self._clone, self._remote_name, self._url, self._remote, wishes, options)
+        parked = park_push(Store(self._places.state), attempt, current_asker())
         request = parked.request
         _tell(word_to_agent(parked, "NOT PUSHED"))
         notify_of_parking(self._places, parked)
@@ -113,12 +103,13 @@ class Session:
 
 
 def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
+    places = places_from(paths)
     if arguments[-1] == CANARY:
-        _tell("canary: reached" if os.path.isdir(paths[1]) else f"the state folder {paths[1]} is gone")
+        _tell("canary: reached" if places.state.is_dir() else f"the state folder {places.state} is gone")
         return 1
     secrets.learn_meanwhile(Hermes().learn_secrets)
     try:
-        session = Session(places_from(paths), *arguments)
+        session = Session(places, *arguments)
         session.serve(os.fsdecode(line.rstrip(b"\n")) for line in sys.stdin.buffer)
     except GitError as error:
         _tell(f"NOT PUSHED, and not parked: the remote could not be read: {short_reason(str(error))}")

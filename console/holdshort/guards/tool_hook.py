@@ -9,7 +9,7 @@ from holdshort.guards.policy.rules import load_rules
 
 
 def main(paths: list[str], arguments: list[str]) -> int:
-    (profile, home), question = arguments, json.load(sys.stdin)
+    (_, state, _), (profile, home), question = paths, arguments, json.load(sys.stdin)
     if "result" in question:
         from holdshort.guards.policy.searches import search_note
 
@@ -18,7 +18,7 @@ def main(paths: list[str], arguments: list[str]) -> int:
         reason = denial(Call(question, paths, profile, home, load_rules(paths)))
         message = reason and f"holdshort: NOT RUN: {reason}"
         if not question.get("canary"):
-            os.makedirs(f"{paths[1]}/seen", exist_ok=True)
-            open(f"{paths[1]}/seen/{profile}", "w").close()
+            os.makedirs(f"{state}/seen", exist_ok=True)
+            open(f"{state}/seen/{profile}", "w").close()
     print(json.dumps({"message": message}))
     return 0

@@ -37,7 +37,7 @@ class LocalHost:
         self._operator = operator
         self._scope = Scope(PROCESS)
         self._watcher: Watcher | None = None
-        secrets.learn_meanwhile(Hermes().learn_env_secrets)
+        secrets.learn_meanwhile(Hermes().learn_secrets)
         self.config()  # a broken config stops us here, before anything is drawn
 
     def config(self) -> Config:

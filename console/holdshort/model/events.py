@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from holdshort.model.requests import State
 
-# The kinds of event, by what records them. Guards, snoozes and lookups have one each, of their own name.
+# The kinds of event, by what records them.
 CHANGES = ("appeared", "cleared", "changed", "added", "vanished", "forced")
 PASSES = ("pass", "gate")
 APPROVALS = ("approved", "widened", *get_args(State))
+KINDS = (*CHANGES, *PASSES, *APPROVALS, "guard", "snooze", "resolve")
 
 
 class Event(Struct, frozen=True):

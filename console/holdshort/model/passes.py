@@ -39,6 +39,7 @@ class PassReport(Struct, frozen=True):
     nothing_to_do: bool = False
     notes: tuple[str, ...] = ()
     pending: tuple[str, ...] = ()  # keys left for later, whose params the agent has yet to choose
+    job: str | None = None  # whose run it was made for
 
     @property
     def blocked(self) -> list[Fact]:
@@ -69,6 +70,7 @@ class Gate(Struct, frozen=True):
     run: float | None  # the job's last_run_at then, which stays the same until this run ends
     outcome: Literal["clear", "partial", "idle", "blocked"]
     summary: str
+    remedy: str = ""
 
 
 class PassInfo(Struct, frozen=True):

@@ -17,6 +17,9 @@ DECIDABLE: tuple[State, ...] = ("parked", "stale", "unknown")  # an operator can
 UNSETTLED: tuple[State, ...] = (*DECIDABLE, "running")
 
 
+SINCE = "Since"  # leads the headings of a review that compare it with the requests that it replaced
+
+
 class RefUpdate(Struct, frozen=True):
     ref: str
     old: str | None
@@ -26,6 +29,10 @@ class RefUpdate(Struct, frozen=True):
     @property
     def name(self) -> str:
         return self.ref.split("/", 2)[-1]
+
+    @property
+    def is_branch(self) -> bool:
+        return self.ref.startswith("refs/heads/")
 
     @property
     def destroys(self) -> bool:

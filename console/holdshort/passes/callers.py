@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from holdshort.model.passes import PassRequest
 from holdshort.passes.context import Caller
@@ -15,18 +16,14 @@ from holdshort_probes.toolchain import login_path
 def caller_of(request: PassRequest) -> Caller | None:
     """An operator's console is never the writer: the job that uses the pass stands in, if there is one."""
     if not request.by_operator:
-        return Caller("the caller", ".", os.environ, os.getenv(STATED_JOB))
+        return Caller("the caller", ".", os.environ, current_job())
     hermes = Hermes()
-    users = sorted(
-        (job for job in hermes.jobs if request.name in job.passes), key=lambda job: not job.enabled
-    )
-    if not users:
+    users = (job for job in hermes.jobs if request.name in job.passes)
+    if (job := min(users, key=lambda job: not job.enabled, default=None)) is None:
         return None
-    gateway = hermes.gateways.of(users[0].profile)
+    gateway = hermes.gateways.of(job.profile)
     basics = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-    return job_as_caller(
-        users[0], hermes, basics | (gateway.process.env if gateway and gateway.process else {})
-    )
+    return job_as_caller(job, hermes, basics | (gateway.process.env if gateway and gateway.process else {}))
 
 
 def job_as_caller(job: Job, hermes: Hermes, inherited: Mapping[str, str]) -> Caller:
@@ -37,3 +34,26 @@ def job_as_caller(job: Job, hermes: Hermes, inherited: Mapping[str, str]) -> Cal
     init_files = dig(settings.config, "terminal", "shell_init_files") if settings else None
     env["PATH"] = login_path(env, init_files if isinstance(init_files, list) else ())
     return Caller(f"job {job.key}", job.workdir, env, job.key)
+
+
+def current_job() -> str | None:
+    """The key of the job that this process works for."""
+    if stated := os.getenv(STATED_JOB):
+        return stated
+    in_cron = os.getenv("HERMES_CRON_SESSION") and os.getenv("HERMES_SESSION_ID", "cron_").startswith("cron_")
+    return _job_run_by_an_ancestor() if in_cron else None
+
+
+def _job_run_by_an_ancestor() -> str | None:
+    """From the ledger, not from HERMES_SESSION_ID: jobs in one gateway see each other's variables."""
+    from holdshort_probes.kernel import lineage
+    from holdshort_probes.ledger import read_ledger
+
+    ancestors, ours = {process.pid for process in lineage()}, []
+    for store in Hermes().job_stores:
+        runs = read_ledger(store.home).runs if store.jobs else {}
+        for job in store.jobs:
+            if any(run.running and run.pid in ancestors for run in runs.get(job.id, ())):
+                ours.append(job)
+    here = [job for job in ours if job.workdir and Path.cwd().is_relative_to(job.workdir)] or ours
+    return here[0].key if len(here) == 1 else None

@@ -1,5 +1,6 @@
 """What the facts of one run share: the clone, the caller and the params."""
 
+import glob
 import os
 import re
 import threading
@@ -12,10 +13,12 @@ from typing import NamedTuple
 from holdshort.config.load import Config
 from holdshort.config.schema import Pass
 from holdshort.errors import BadUsage
-from holdshort.model.passes import Group, PassRequest
+from holdshort.model.passes import Fact, Group, PassRequest
 from holdshort.store.database import Store
 from holdshort.text import seconds
+from holdshort_probes.census import find_paths
 from holdshort_probes.clones import Clone, NoClone, read_clone
+from holdshort_probes.files import is_there
 from holdshort_probes.git import GitError
 from holdshort_probes.hermes import is_checkout
 from holdshort_probes.remotes import Reading, ask, compare
@@ -27,6 +30,10 @@ class Outcome(NamedTuple):
     value: str
     evidence: str = ""
     remedy: str = ""
+
+    def as_fact(self, name: str, group: Group, *, optional: bool = False) -> Fact:
+        remedy, required = self.remedy if self.ok is False else "", self.ok is not None and not optional
+        return Fact(name, group, self.ok, self.value, self.evidence, remedy, required)
 
 
 class Planned(NamedTuple):
@@ -71,6 +78,10 @@ class Context:
             return self.caller.env
         return {name: value for name, value in os.environ.items() if not name.startswith("GIT_AUTHOR_")}
 
+    def afresh(self) -> "Context":
+        """With nothing read yet."""
+        return Context(self.request, self.spec, self.path, self.caller, self.config, self.store)
+
     def clone(self) -> Clone:
         with self._clone_turn:
             self._clone = self._clone or read_clone(self.path)
@@ -109,3 +120,10 @@ class Context:
             if os.path.commonpath([stays_in, bound]) != bound:
                 raise BadUsage(f"{filled} would lead out of {bound}")
         return path
+
+    def occupants(self, template: str) -> list[str]:
+        """The paths that a template names and that exist. Only `*` is a wildcard: `[slug]` is a real name."""
+        path = self.locate(template)
+        if "*" not in template:
+            return [path] if is_there(path) else []
+        return find_paths(glob.escape(path).replace("[*]", "*"))

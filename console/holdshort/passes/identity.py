@@ -59,14 +59,15 @@ def _remote(run: Context) -> Outcome:
 
 
 def _author(run: Context) -> Outcome:
-    author = git.author(run.path, run.env)
-    ok = author == run.spec.author
-    remedy = (
-        f"Set user.name and user.email in {quoted(run.path)}, and unset GIT_AUTHOR_NAME and GIT_AUTHOR_EMAIL."
-    )
-    return Outcome(
-        ok, author if ok else f"{author}, not {run.spec.author}", "git var GIT_AUTHOR_IDENT", remedy
-    )
+    author, home = git.author(run.path, run.env), run.env.get("HOME")
+    if author == run.spec.author:
+        return Outcome(True, author, "git var GIT_AUTHOR_IDENT")
+    remedy = f"Set user.name and user.email in {quoted(run.path)}"
+    if home != str(run.config.places.home):
+        remedy += f": the caller's HOME is {home}, so your global git config does not apply"
+    elif any(name.startswith("GIT_AUTHOR_") for name in run.env):
+        remedy = "Unset GIT_AUTHOR_NAME and GIT_AUTHOR_EMAIL"
+    return Outcome(False, f"{author}, not {run.spec.author}", "git var GIT_AUTHOR_IDENT", f"{remedy}.")
 
 
 def _profile(run: Context) -> Outcome:
@@ -79,13 +80,11 @@ def _profile(run: Context) -> Outcome:
     elif home := env.get("HERMES_HOME", "").strip():
         profile, source = profile_named_by(home), f"HERMES_HOME={home}"
     else:
-        return Outcome(
-            False, "unset, which is not default", "no guard states it, and HERMES_HOME is unset", remedy
-        )
+        source = "no guard states it, and HERMES_HOME is unset"
+        return Outcome(False, "unset, which is not default", source, remedy)
     if profile != wanted:
         return Outcome(False, f"{profile}, not {wanted}", source, remedy)
     if not read_listing(hermes_root(env)).profile(profile):
-        return Outcome(
-            False, f"{profile} is not a registered profile", source, f"hermes profile create {profile}"
-        )
+        remedy = f"hermes profile create {profile}"
+        return Outcome(False, f"{profile} is not a registered profile", source, remedy)
     return Outcome(True, profile, source)

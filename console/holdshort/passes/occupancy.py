@@ -7,8 +7,8 @@ from functools import partial
 from holdshort.model.requests import UNSETTLED
 from holdshort.passes.context import Context, Outcome, Planned
 from holdshort.store import queue
-from holdshort.text import some
-from holdshort_probes.files import Unreadable
+from holdshort.text import count, some, tilde
+from holdshort_probes.census import as_written, list_files
 from holdshort_probes.git import git, git_output
 
 _STOP = "Stop and report the occupant; do not work round it."
@@ -30,40 +30,29 @@ def plan(run: Context) -> Iterator[Planned]:
 
 
 def _absent(run: Context, template: str) -> Outcome:
-    path, name = run.locate(template), run.fill(template)
-    run.clone()  # everything is absent from a clone that is not there
-    try:
-        os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return Outcome(True, f"{name} is free", f"lstat {path}")
-    return Outcome(False, f"{name} exists{_own_parked_work(run, path)}", f"lstat {path}", _STOP)
+    path, clone = run.locate(template), run.clone()
+    found = run.occupants(template)
+    if clone.sparse and path.startswith(f"{run.path}/"):  # a file can be in HEAD without being on disk
+        magic = ":(glob)" if "*" in template else ":(literal)"
+        tracked = git_output(run.path, "ls-files", "-z", "--", magic + os.path.relpath(path, run.path))
+        found = found or [f"{run.path}/{name}" for name in tracked.split("\0") if name]
+    if not found:
+        return Outcome(True, f"{run.fill(template)} is free", f"lstat {path}")
+    names = some([tilde(each.removeprefix(f"{run.path}/")) for each in found])
+    return Outcome(False, f"{names} exists{_own_parked_work(run, found[0])}", f"lstat {path}", _STOP)
 
 
 def _no_post(run: Context) -> Outcome:
-    from holdshort.survey.census import has_values
-    from holdshort_probes.census import front_matter, list_files, read_post
+    from holdshort.survey.census import posts_with, wider_words
 
     glob = run.fill(run.spec.posts or run.spec.census or "")
-    wanted = {
-        key: run.fill(str(value).lower() if isinstance(value, bool) else str(value))
-        for key, value in run.spec.no_post.items()
-    }
+    wanted = {key: run.fill(as_written(value)) for key, value in run.spec.no_post.items()}
     names = list_files(run.path, glob)
-    evidence = f"front matter of {len(names):,} files, {glob}"
-    occupants = []
-    for name in names:
-        text = read_post(run.path, name)
-        # A broken file is in the way only if it could be the post that we look for.
-        if all(
-            value in text or not value.replace("-", "").replace(" ", "").isalnum()
-            for value in wanted.values()
-        ):
-            try:
-                occupants += [name] if has_values(front_matter(text, name), wanted) else []
-            except Unreadable as error:
-                raise Unreadable(name, f"may be such a post, but {error.problem.cause}") from None
+    evidence = f"front matter of {count(len(names), 'file')}, {glob}"
+    if not names and (wider := wider_words(run.path, glob)):
+        raise ValueError(f"no file matches {glob}{wider}")
     described = ", ".join(f"{key}: {value}" for key, value in wanted.items())
-    if not occupants:
+    if not (occupants := list(posts_with(run.path, names, wanted))):
         return Outcome(True, f"no post with {described}", evidence)
     own = _own_parked_work(run, os.path.join(run.path, occupants[0]))
     return Outcome(False, f"{some(occupants)} has {described}{own}", evidence, _STOP)
@@ -84,9 +73,8 @@ def _ref_free(run: Context, template: str) -> Outcome:
         raise ValueError(f"{ref} is not a valid ref name")
     places = {"the clone": git_output(run.path, "for-each-ref", "--format=%(objectname)\t%(refname)", ref)}
     if upstream:
-        places[upstream.remote] = git_output(
-            run.path, "ls-remote", "--", upstream.remote, ref, deadline=run.deadline
-        )
+        remote = upstream.remote
+        places[remote] = git_output(run.path, "ls-remote", "--", remote, ref, deadline=run.deadline)
     for place, listing in places.items():
         if taken := next((line for line in listing.splitlines() if line.endswith(f"\t{ref}")), None):
             return Outcome(False, f"{ref} exists in {place}, at {taken[:9]}", taken, _STOP)
@@ -99,8 +87,6 @@ def _own_parked_work(run: Context, path: str) -> str:
         request = queue.carrying(db, [commit], *UNSETTLED).get(commit)
     if request is None:
         return ""
-    ours = request.asker.job in (None, run.caller.job if run.caller else None) or not (
-        run.caller and run.caller.job
-    )
-    whose = "this job's own" if ours else f"job {request.asker.job}'s"
+    theirs, ours = request.asker.job, run.caller and run.caller.job
+    whose = f"job {theirs}'s" if theirs and ours and theirs != ours else "this job's own"
     return f": it is {whose} parked work, waiting as {request.id}"

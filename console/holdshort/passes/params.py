@@ -18,9 +18,8 @@ def check_params(name: str | None, spec: Pass, given: Mapping[str, str]) -> None
             raise BadUsage(f'param {key}: "{value}" does not match {spec.params[key]}')
         if ".." in value.split("/") or value.startswith("/"):
             raise BadUsage(f'param {key}: "{value}" would lead out of the clone')
-        if value.startswith("-") and any(
-            word.startswith(f"{{{key}}}") for argv in spec.commands.values() for word in argv
-        ):
+        leads_a_word = any(word.startswith(f"{{{key}}}") for argv in spec.commands.values() for word in argv)
+        if leads_a_word and value.startswith("-"):
             raise BadUsage(f'param {key}: a command would take "{value}" for an option')
     if missing := [key for key in spec.params if key not in given]:
         raise BadUsage(f"pass {name} needs " + " ".join(f"--set {key}=..." for key in missing))

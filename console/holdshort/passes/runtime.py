@@ -41,7 +41,7 @@ def plan(run: Context) -> Iterator[Planned]:
 
 def _present(run: Context, template: str) -> Outcome:
     path, name = run.locate(template), run.fill(template)
-    exists = os.path.exists(path)
+    exists = any(map(os.path.exists, run.occupants(template)))
     return Outcome(
         exists, f"{name} is {'there' if exists else 'missing'}", f"stat {path}", f"Create or install {name}."
     )
@@ -76,12 +76,8 @@ def _disk(run: Context, minimum: str) -> Outcome:
     assert wanted  # the config was validated
     free = shutil.disk_usage(run.path).free
     ok = free >= float(wanted[1]) * 1000 ** (1 + "KMGT".index(wanted[2].upper()))
-    return Outcome(
-        ok,
-        f"{size(free)} free" + ("" if ok else f", under {minimum}"),
-        f"statvfs {run.path}",
-        "Free some space.",
-    )
+    value = f"{size(free)} free" if ok else f"{size(free)} free, under {minimum}"
+    return Outcome(ok, value, f"statvfs {run.path}", "Free some space.")
 
 
 def _http(run: Context, template: str) -> Outcome:
@@ -100,9 +96,9 @@ def _toolchain(run: Context, template: str) -> Outcome:
     from holdshort.survey.toolchain import MATCHES, check_manifest
 
     path = run.locate(template)
-    gate = check_manifest(Path(path), run.env, hash_required=False)
+    check = check_manifest(Path(path), run.env, hash_required=False)
     remedy = f"Restore the tools, or accept them: holdshort toolchain write {shlex.quote(path)}"
-    return Outcome(gate.code == MATCHES, gate.summary, path, remedy)
+    return Outcome(check.code == MATCHES, check.summary, path, remedy)
 
 
 def _command(run: Context, name: str) -> Outcome:
@@ -117,14 +113,14 @@ def _command(run: Context, name: str) -> Outcome:
 def _census(run: Context, template: str) -> Outcome:
     glob, declared = run.fill(template), run.spec.census_total
     total = len(list_files(run.path, glob))
-    evidence, value = f"a complete listing of {glob}", f"{count(total, 'file')} match {glob}"
+    evidence, value = f"a complete listing of {glob}", f"{count(total, 'file matches', 'files match')} {glob}"
     if declared is not None and total != declared:
         return Outcome(
             False, f"{value}, but {declared:,} are declared", evidence, "Find the difference; pick neither."
         )
     if not total and declared is None:
-        from holdshort.survey.census import wider_looks
+        from holdshort.survey.census import wider_words
 
-        wider = "".join(f"; {found} {look}" for look, found in wider_looks(run.path, glob).items())
+        wider = wider_words(run.path, glob)
         return Outcome(False, value + wider, evidence, "Correct the pattern, or declare census_total = 0.")
     return Outcome(True, value, evidence)

@@ -14,16 +14,8 @@ from holdshort_probes.remotes import Reading
 
 _CANNOT_COMPARE = ("detached", "unborn", "no_upstream")
 _FETCH_CODES = ("fetch_failed", "login_refused", *_CANNOT_COMPARE)
-_TIP_CODES = (
-    "behind",
-    "ahead",
-    "diverged",
-    "differs",
-    "rejected",
-    "awaiting",
-    "upstream_gone",
-    *_CANNOT_COMPARE,
-)
+_DISTANCES = ("behind", "ahead", "diverged", "differs", "rejected", "awaiting")
+_TIP_CODES = (*_DISTANCES, "upstream_gone", *_CANNOT_COMPARE)
 
 
 def plan(run: Context) -> Iterator[Planned]:
@@ -65,7 +57,7 @@ def _tip(run: Context) -> Outcome:
     clone, answer = run.clone(), run.reading().answer
     if answer and answer.error:
         return Outcome(False, "unknown: the fetch failed", "a tracking ref is not a tip", "Fix the fetch.")
-    evidence = f"HEAD {clone.head}, remote {answer and answer.tip}"
+    evidence = f"HEAD {clone.head or 'none'}, remote {(answer and answer.tip) or 'none'}"
     if answer and clone.upstream and clone.head == answer.tip:
         return Outcome(True, f"{short(clone.head)}, as on {clone.upstream.name}", evidence)
     finding = _judged(run, *_TIP_CODES)
@@ -80,20 +72,19 @@ def _clean_tree(run: Context) -> Outcome:
     clone = run.clone()
     if finding := _found(Reading(clone), CloneRecords(), "dirty"):
         return Outcome(False, f"{finding.summary}: {some(clone.changes)}", "git status", finding.remedy)
+    if finding := _found(Reading(clone), CloneRecords(), "unseen"):
+        return _blocked(finding, "git status")
     return Outcome(True, "clean", "git status")
 
 
 def _no_operation(run: Context) -> Outcome:
     clone = run.clone()
-    finding = _found(Reading(clone), CloneRecords(), "operation", "locked")
-    return (
-        _blocked(finding, clone.git_dir)
-        if finding
-        else Outcome(True, "no lock, rebase or merge", clone.git_dir)
-    )
+    if finding := _found(Reading(clone), CloneRecords(), "operation", "locked"):
+        return _blocked(finding, clone.git_dir)
+    return Outcome(True, "no lock, rebase or merge", clone.git_dir)
 
 
 def _blocked(finding: Finding | None, evidence: str) -> Outcome:
-    return Outcome(
-        False, finding.summary if finding else "not measured", evidence, finding.remedy if finding else ""
-    )
+    if finding is None:
+        return Outcome(False, "not measured", evidence)
+    return Outcome(False, finding.summary, evidence, finding.remedy)

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from holdshort.model.panels import Finding, Panel, Row, Section
+from holdshort.model.panels import STATUSES, Finding, Panel, Row, Section
 from holdshort.show.lines import BLANK, SYMBOLS, Line, Span, heading, labelled, line, mark, paragraph, span
-from holdshort.show.wrapping import cell_len
+from holdshort.show.wrapping import cell_len, padded
 from holdshort.text import clock, shown
 
 TITLES = {
@@ -15,32 +15,22 @@ TITLES = {
     "cron": "Cron",
     "queue": "Parked",
 }
-_WORDS = {
-    "fail": "fail",
-    "unknown": "unknown",
-    "warn": "warn",
-    "parked": "parked",
-    "pending": "measuring",
-    "snoozed": "snoozed",
-}
 
 
 def tally(rows: Iterable[Row]) -> list[Span]:
-    counts = Counter(row.status for row in rows)
+    counts = Counter(row.status for row in rows if row.status != "ok")
     return [
-        (f"{SYMBOLS[status]} {counts[status]:,} {word}", status)
-        for status, word in _WORDS.items()
+        (f"{SYMBOLS[status]} {counts[status]:,} {'measuring' if status == 'pending' else status}", status)
+        for status in STATUSES
         if counts[status]
     ]
 
 
 def since(finding: Finding, now: float) -> str:
-    snoozed = (
-        f", snoozed until {clock(finding.snoozed_until, now)}: {finding.snoozed_for}"
-        if finding.snoozed_until
-        else ""
-    )
-    return f"  since {clock(finding.since, now)}{snoozed}" if finding.since else ""
+    words = f"  since {clock(finding.since, now)}" if finding.since else ""
+    if words and finding.snoozed_until:
+        words += f", snoozed until {clock(finding.snoozed_until, now)}: {finding.snoozed_for}"
+    return words
 
 
 def panel_lines(panel: Panel, now: float) -> Iterator[Line]:
@@ -55,20 +45,10 @@ def panel_lines(panel: Panel, now: float) -> Iterator[Line]:
     widths = [min(36, max(map(cell_len, column))) for column in zip(*leads, strict=True)]
     indent = 2 + sum(width + 2 for width in widths if width)
     for row, cells in zip(panel.rows, leads, strict=True):
-        lead = "".join(
-            cell + " " * max(0, width - cell_len(cell)) + "  "
-            for cell, width in zip(cells, widths, strict=True)
-            if width
-        )
-        yield Line(
-            (
-                mark(row.status),
-                (lead, ""),
-                span(row.summary, "muted" if row.status in ("ok", "snoozed") else ""),
-                span(since(row.findings[0], now) if row.findings else "", "muted"),
-            ),
-            indent,
-        )
+        lead = "".join(f"{padded(cell, width)}  " for cell, width in zip(cells, widths, strict=True) if width)
+        summary = span(row.summary, "muted" if row.status in ("ok", "snoozed") else "")
+        when = span(since(row.findings[0], now) if row.findings else "", "muted")
+        yield line(mark(row.status), (lead, ""), summary, when, hang=indent)
         for finding in row.findings:
             if finding.status not in ("ok", "snoozed"):
                 yield line(" " * indent, span(f"→ {finding.remedy}", "muted"), hang=indent + 2)
@@ -77,14 +57,8 @@ def panel_lines(panel: Panel, now: float) -> Iterator[Line]:
 def evidence_lines(row: Row, now: float, sections: Sequence[Section] = ()) -> list[Line]:
     lines = [] if row.findings else [line(mark("ok"), row.calm, hang=2)]
     for finding in row.findings:
-        lines.append(
-            line(
-                mark(finding.status),
-                span(finding.summary, "strong"),
-                span(f"{since(finding, now)}  {finding.code}", "muted"),
-                hang=2,
-            )
-        )
+        aside = span(f"{since(finding, now)}  {finding.code}", "muted")
+        lines.append(line(mark(finding.status), span(finding.summary, "strong"), aside, hang=2))
         lines.append(line("  → ", finding.remedy, hang=4))
     lines += [BLANK, *labelled(row.evidence)]
     return lines + section_lines(sections)

@@ -47,13 +47,8 @@ def _facts(facts: Sequence[Fact], *, evidence: bool, width: int = 0) -> Iterator
         value = f"{subject}: {fact.value}" if kind in ("tool", "command") else fact.value
         optional = " (not required)" if fact.ok is False and not fact.required else ""
         indent = " " * (width + 4)
-        yield line(
-            "  ",
-            mark(status),
-            kind.ljust(width),
-            span(value + optional, "strong" * fact.blocks),
-            hang=width + 4,
-        )
+        said = span(value + optional, "strong" if fact.blocks else "")
+        yield line("  ", mark(status), kind.ljust(width), said, hang=width + 4)
         if fact.ok is False and evidence and fact.evidence:
             yield line(indent, span(" ".join(fact.evidence.split()), "muted"), hang=width + 4)
         if fact.remedy:

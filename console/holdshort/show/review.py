@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from holdshort.model.requests import CommitLine, Request, Review
+from holdshort.model.requests import SINCE, CommitLine, Request, Review
 from holdshort.show.lines import BLANK, Line, heading, labelled, line, mark, paragraph, span
 from holdshort.text import clock, short, shown_lines
 
@@ -14,11 +14,15 @@ def state_line(request: Request) -> Line:
     return line(mark(_STATUS.get(request.state, "warn")), f"{request.id} {request.state}{note}", hang=2)
 
 
+def warning_lines(review: Review) -> list[Line]:
+    return [line(mark("warn"), check.text, hang=2) for check in review.checks if check.verdict == "warn"]
+
+
 def review_lines(review: Review, now: float) -> list[Line]:
     request = review.request
     groups: dict[bool, list[Line]] = {True: [], False: []}
     for title, commits in review.commits.items():
-        is_news = title.startswith("Since")
+        is_news = title.startswith(SINCE)
         groups[is_news] += heading(f"{title} · {len(commits):,}")
         groups[is_news] += (each for commit in commits for each in _commit(commit, now, whole=not is_news))
     lines = [line(span(request.action.target, "strong"), span(f"  {request.action.effect}", "muted"))]

@@ -13,6 +13,10 @@ def cell_len(text: str) -> int:
     return cells.cell_len(text)
 
 
+def padded(text: str, width: int) -> str:
+    return text + " " * (width - cell_len(text))
+
+
 def cut(text: str, width: int) -> str:
     """Exactly `width` cells. What was shortened says so."""
     from rich.cells import set_cell_size
@@ -37,7 +41,8 @@ def wrapped(line: Line, width: int) -> list[Sequence[Span]]:
             end -= (excess + 1) // 2
         if end < len(text):
             end = text.rfind(" ", start + room // 2, end) + 1 or end
-        rows.append([(" " * hang, "")] * bool(rows) + _between(line.spans, start, end))
+        indent = [(" " * hang, "")] if rows else []
+        rows.append([*indent, *_between(line.spans, start, end)])
         start = end
     return rows
 

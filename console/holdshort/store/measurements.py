@@ -29,11 +29,14 @@ def last_pass_of(db: Connection, clone: str) -> PassReport | None:
     return _last(db, "clone", clone)
 
 
-def cleared_since(db: Connection, name: str, at: float) -> bool:
-    """Has an agent had this whole pass clear since then?"""
-    rows = db.execute("SELECT report FROM passes WHERE name = ? AND at >= ?", (encode(name), at))
+def stands_clear(db: Connection, name: str, job: str, since: float) -> bool:
+    """Is this job's latest run of the pass, since then, whole and clear?"""
+    rows = db.execute(
+        "SELECT report FROM passes WHERE name = ? AND at >= ? ORDER BY at DESC", (encode(name), since)
+    )
     reports = (decode(report, PassReport) for (report,) in rows)
-    return any(report.ok and not (report.request.by_operator or report.pending) for report in reports)
+    latest = next((each for each in reports if each.job == job and not each.request.by_operator), None)
+    return bool(latest and latest.ok and not latest.pending)
 
 
 def _last(db: Connection, column: str, value: str) -> PassReport | None:

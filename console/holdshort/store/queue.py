@@ -102,11 +102,14 @@ def commits_of(db: Connection, request_id: str) -> set[str]:
 
 
 def carrying(db: Connection, commits: Collection[str], *states: State) -> dict[str, Request]:
-    """For each of these commits, the newest request in one of these states that would publish it."""
+    """For each of these commits, the request in one of these states that would publish it.
+
+    That is the newest, except that a rejection stands however often the commit is parked again.
+    """
     pairs = db.execute(
         """SELECT commit_id, request FROM request_commits JOIN requests ON request = id
            WHERE commit_id IN (SELECT value FROM json_each(?)) AND state IN (SELECT value FROM json_each(?))
-           ORDER BY parked_at""",
+           ORDER BY state = 'rejected', parked_at""",
         (json.dumps(list(commits)), json.dumps(states)),
     ).fetchall()
     requests = {request_id: get(db, request_id) for request_id in {pair[1] for pair in pairs}}

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
@@ -76,6 +76,19 @@ def has_values(front: Mapping[str, str], wanted: Mapping[str, str]) -> bool:
     return all(front.get(key) == value or _on_day(front.get(key, ""), value) for key, value in wanted.items())
 
 
+def posts_with(folder: str, names: Iterable[str], wanted: Mapping[str, str]) -> Iterator[str]:
+    """A broken file raises only if it could be such a post."""
+    # Quoting or escaping cannot change these, so a file without one of them need not be parsed.
+    plain = [value for value in wanted.values() if value.replace("-", "").replace(" ", "").isalnum()]
+    for name in names:
+        text = read_post(folder, name)
+        try:
+            if all(value in text for value in plain) and has_values(front_matter(text, name), wanted):
+                yield name
+        except Unreadable as error:
+            raise Unreadable(name, f"may be such a post, but {error.problem.cause}") from None
+
+
 def _on_day(stamp: str, day: str) -> bool:
     return stamp.startswith((f"{day}T", f"{day} ")) and bool(re.fullmatch(r"\d{4}-\d\d-\d\d", day))
 
@@ -100,6 +113,10 @@ def wider_looks(folder: str, glob: str) -> dict[str, int]:
         looks |= Counter(f"ending in {PurePath(name).suffix}" for name in beside - other_case)
         looks["in subfolders"] = len(list_files(folder, os.path.join(where, "**", pattern)))
     return {look: found for look, found in looks.items() if found}
+
+
+def wider_words(folder: str, glob: str) -> str:
+    return "".join(f"; {found} {look}" for look, found in wider_looks(folder, glob).items())
 
 
 def _last_segment(url: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from holdshort.config.load import Config
 from holdshort.model.panels import Panel
-from holdshort.store import measurements
+from holdshort.store import measurements, standing
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.records import clone_records
@@ -38,7 +38,7 @@ class WatchedClones:
         self._checkout = read_checkout(hermes.listing.root)
         self.sweep.list_only = {self._checkout.path} if self._checkout else set()
         named = (*config.named_clones, *hermes.workdir_clones.values(), *self.sweep.list_only)
-        before, self.paths = self.paths, {*self._discovery.clones, *named}
+        before, self.paths = self.paths, {*self._discovery.clones, *self._locked_away(), *named}
         self.sweep.watch_only(self.paths)
         return self.paths - before
 
@@ -68,3 +68,10 @@ class WatchedClones:
         return judge_clones(
             readings, unread, self._discovery.problems, config.file.clones.search, records, now
         )
+
+    def _locked_away(self) -> list[str]:
+        """Clones seen before, in folders that the search can no longer enter. They have not gone."""
+        if closed := tuple(f"{folder}/" for folder in self._discovery.closed):
+            with suppress(StoreError), self._store.reading() as db:
+                return [path for path in standing.load(db, "clones", "") if f"{path}/".startswith(closed)]
+        return []

@@ -29,7 +29,7 @@ _RUN_MARKS = {"completed": "✓", "failed": "✗"}
 def read_detail(
     panel: PanelName, row_id: str, hermes: Hermes, reading: Reading | None
 ) -> tuple[Section, ...]:
-    hermes.learn_secrets()
+    hermes.learn_every_secret()
     readers: dict[PanelName, Callable[[], list[Section]]] = {
         "clones": lambda: _clone(reading) if reading else [],
         "gateways": lambda: _gateway(row_id, hermes),

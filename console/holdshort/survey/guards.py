@@ -9,8 +9,9 @@ from holdshort.survey.hermes import Hermes
 from holdshort.variables import STATED_PROFILE
 from holdshort.verdicts.guards import JobGuard, ProfileGuard
 from holdshort_probes.files import modified
-from holdshort_probes.guards import interpreter_fault, plugin_folder, read_plugin, read_wrapper, wrapper_name
+from holdshort_probes.guards import plugin_folder, read_plugin, read_wrapper, wrapper_name
 from holdshort_probes.profiles import Entry
+from holdshort_probes.push_rule import interpreter_fault
 
 
 def job_guards(hermes: Hermes, store: Store) -> dict[str, JobGuard]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING
 from holdshort import secrets
 from holdshort_probes.cron import Job, JobStore, read_jobs
 from holdshort_probes.discovery import enclosing_clone
-from holdshort_probes.files import Unreadable
+from holdshort_probes.files import Unreadable, read_bytes
 from holdshort_probes.hermes import hermes_root
 from holdshort_probes.profiles import Entry, Listing, read_listing
 
@@ -34,8 +35,12 @@ class Hermes:
 
     @cached_property
     def homes(self) -> list[Entry]:
-        """Folders whose jobs some release would run. A backup such as `writer.bak` is not one."""
-        return [entry for entry in self.listing.folders if entry.exclusion in (None, "ghost", "case")]
+        """Folders whose jobs some release would run, or might. A backup such as `writer.bak` is not one."""
+        return [
+            entry
+            for entry in self.listing.folders
+            if entry.exclusion in (None, "ghost", "case", "unreadable")
+        ]
 
     @cached_property
     def settings(self) -> dict[str, Settings]:
@@ -88,11 +93,7 @@ class Hermes:
         return next((entry for entry in self.listing.folders if entry.name == profile), None)
 
     def learn_secrets(self) -> None:
-        """Those of `config.yaml` too; for whatever shows or stores text that an agent or a program wrote."""
-        self.settings  # noqa: B018
-
-    def learn_env_secrets(self) -> None:
-        """Those of `.env` files only, which is quick enough for every command."""
+        """Quick enough for every command: no YAML is parsed. Reading `settings` adds what only parsing shows."""
         if not self.homes:
             return
         from holdshort_probes.envfile import read_env
@@ -100,3 +101,11 @@ class Hermes:
         for entry in self.homes:
             with suppress(Unreadable):
                 secrets.learn(read_env(entry.path / ".env"))
+            for name in ("config.yaml", "auth.json"):
+                with suppress(Unreadable):
+                    secrets.learn_from_text(os.fsdecode(read_bytes(entry.path / name) or b""))
+
+    def learn_every_secret(self) -> None:
+        """For what shows or stores whole texts that an agent or a program wrote."""
+        self.learn_secrets()
+        self.settings  # noqa: B018

@@ -33,15 +33,11 @@ class Survey:
 
     def panel(self, name: PanelName) -> Panel:
         """Judged, recorded, and with what the history adds."""
-        try:
-            panel = self.judge(name)
-            if name == "queue" or current_scope().cancelled:  # a cancelled probe saw nothing
-                return panel
-            keep = seconds(self.config.file.history.keep)
-            return chronicle(panel, self.store, self.history_scope(name), keep, time.time())
-        except Exception as error:  # a source that we did not foresee must not take the other panels with it
-            cause = f"could not be measured: {type(error).__name__}: {error}"
-            return unmeasured_panel(name, cause, time.time())
+        panel = _or_unmeasured(name, lambda: self.judge(name))
+        if name == "queue" or current_scope().cancelled:  # a cancelled probe saw nothing
+            return panel
+        scope, keep = self.history_scope(name), seconds(self.config.file.history.keep)
+        return _or_unmeasured(name, lambda: chronicle(panel, self.store, scope, keep, time.time()))
 
     def judge(self, name: PanelName) -> Panel:
         judges: dict[PanelName, Callable[[float], Panel]] = {
@@ -99,3 +95,11 @@ class Survey:
                 return judge_queue(queue.open_requests(db), now)
         except StoreError as error:
             return unreadable_queue(error.problem, now)
+
+
+def _or_unmeasured(name: PanelName, make: Callable[[], Panel]) -> Panel:
+    """A source that we did not foresee must not take the other panels with it."""
+    try:
+        return make()
+    except Exception as error:
+        return unmeasured_panel(name, f"could not be measured: {type(error).__name__}: {error}", time.time())

@@ -67,7 +67,11 @@ def check_manifest(path: Path, env: Mapping[str, str], *, hash_required: bool) -
         return check
     stated = env.get("TOOLCHAIN_HASH")
     if stated != manifest.sha256 and (stated or hash_required):
-        fault = "differs from the manifest" if stated else "is unset"
+        fault = (
+            "differs from the manifest"
+            if stated
+            else "is unset: export the hash that toolchain write printed"
+        )
         return ManifestCheck(WRONG_HASH, f"TOOLCHAIN_HASH {fault}", manifest=manifest)
     # Where it was written: version managers choose a tool by folder.
     cwd = manifest.pwd if os.path.isdir(manifest.pwd) else None

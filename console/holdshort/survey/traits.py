@@ -21,7 +21,8 @@ from holdshort_probes.runner import current_scope, pool
 from holdshort_probes.settings import Settings
 
 _SECRET_KEY = re.compile(
-    r"(key|token|secret|password|credentials?|authorization|cookie)$|\.(env|headers)\.", re.IGNORECASE
+    r"(keys?|token|secrets?|pass(word|wd|phrase)?|pwd|credentials?|authorization|cookie)$|\.(env|headers)\.",
+    re.IGNORECASE,
 )
 _OURS = re.compile(r"GIT_CONFIG_\w+|HOLDSHORT_\w+|GIT_LFS_SKIP_PUSH")
 
@@ -63,7 +64,9 @@ def _settings(settings: Settings) -> dict[str, str]:
     }
     for key, value in settings.flat_config.items():
         if key not in ("model", "model.default", "model.provider", "provider"):
-            secret = _SECRET_KEY.search(key) or is_secret_name(key) or MASK in redact(value)
+            secret = (
+                _SECRET_KEY.search(key) or is_secret_name(key) or MASK in redact(value.replace(", ", " "))
+            )  # a flag, then its value
             values[key] = "set" if secret and value else value
     # Any of a .env may be a secret, whatever it is called.
     values |= {

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from holdshort.model.traits import Traits
-from holdshort.show.history import comparison_lines
+from holdshort.show.compare import comparison_lines
 from holdshort.show.lines import line, mark
 from holdshort.tui.document import Document
 from holdshort.tui.page import BACK, HELP, Page

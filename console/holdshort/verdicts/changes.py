@@ -90,8 +90,8 @@ def _unread_prefixes(measured: Measurement) -> Iterator[str]:
     """Of the ids whose absence says nothing: "writer/" without writer/jobs.json, and all without another source."""
     for row in measured.rows:
         if _is_source(row) and _is_blind(row):
-            of_one_profile = measured.name == "cron" and not row.id.startswith("/")
-            yield f"{row.id.partition('/')[0]}/" if of_one_profile else ""
+            profile, slash, _ = row.id.partition("/")
+            yield f"{profile}/" if measured.name == "cron" and profile and slash else ""
 
 
 def _is_blind(row: Row) -> bool:

@@ -143,6 +143,8 @@ def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Itera
     if clone.locked_since is not None:
         lock = quoted(f"{clone.git_dir}/index.lock")
         yield finding("clone.locked", f"index.lock for {how_long(now - clone.locked_since)}", lock=lock)
+    if clone.unseen:
+        yield finding("clone.unseen", f"git could not look at {some(clone.unseen)}", path=path)
     if clone.changes:
         yield finding("clone.dirty", count(len(clone.changes), "uncommitted change"), path=path)
     if canonical := twin_of(clone, records.canonical):
@@ -157,8 +159,10 @@ def _guard_findings(clone: Clone, *, expected: bool) -> Iterator[Finding]:
         yield finding("guard.broken", "its guard has gone", command=again)
     if clone.guarded and clone.guard_fault:
         yield finding("guard.broken", f"guarded, but {clone.guard_fault}", command=again)
-    if clone.guarded and (escapes := clone.unguarded_remotes):
-        yield finding("clone.guard_escaped", f"pushes to {some(escapes)} get round the guard", path=path)
+    if clone.escapes:
+        yield finding(
+            "clone.guard_escaped", f"pushes to {some(clone.escapes)} get round the guard", path=path
+        )
 
 
 def _remote_findings(

@@ -40,9 +40,12 @@ def _for_clone(row: Row, codes: set[str]) -> Iterator[Fix]:
 
 def _for_gateway(row: Row) -> Fix:
     if pid := row.fields["pid"]:
-        effect = f"Stop pid {pid} and start it again. Runs in progress are cut off."
+        effect = (
+            f"If its gateway pass is clear, stop pid {pid} and start it again. Runs in progress are cut off."
+        )
         return Fix("restart", row.id, f"restart gateway {row.id}", effect, str(pid))
-    return Fix("start", row.id, f"start gateway {row.id}", "Start it. Its overdue jobs run at once.")
+    effect = "If its gateway pass is clear, start it. Its overdue jobs run at once."
+    return Fix("start", row.id, f"start gateway {row.id}", effect)
 
 
 def _for_job(row: Row, codes: set[str]) -> tuple[Fix, Fix]:

@@ -11,7 +11,7 @@ from holdshort.verdicts.findings import evidence, file_finding, finding, in_orde
 from holdshort.verdicts.neighbours import Neighbours, shared_findings
 from holdshort.verdicts.shapes import GATEWAYS, GatewayFields
 from holdshort_probes.files import Problem
-from holdshort_probes.gateway_files import HEARTBEAT, Platform
+from holdshort_probes.gateway_files import HEARTBEAT, STATE, Platform
 from holdshort_probes.gateways import Gateway, Gateways
 from holdshort_probes.kernel import Listener, Process
 
@@ -110,7 +110,7 @@ def _down_findings(gateway: Gateway, neighbours: Neighbours, waiting: Waiting) -
     unreadable = [problem for problem in claims.problems if not problem.malformed]
     has_pid_file = any(record.file == "gateway.pid" for record in claims.records)
     if unreadable:
-        yield from map(file_finding, unreadable)
+        yield file_finding(unreadable[0])
     elif claims.state == "startup_failed":
         holder = neighbours.port_holder(gateway)
         cause = f"port {gateway.api.port} is held by {holder}" if holder else claims.exit_reason
@@ -146,6 +146,20 @@ def _live_findings(
         yield finding("gateway.unresponsive", f"listens, but /health fails: {gateway.health.fault}")
     yield from _api_findings(gateway, process, neighbours, now)
     yield from _heartbeat_findings(gateway, process, now)
+    yield from _platform_findings(gateway, process)
+    if gateway.changed_code:
+        yield finding("gateway.old_code", f"restart needed: {gateway.changed_code}")
+    if gateway.changed_settings:
+        summary = f"{' and '.join(gateway.changed_settings)} changed since it started"
+        yield finding("gateway.old_config", summary, profile=profile)
+
+
+def _platform_findings(gateway: Gateway, process: Process) -> Iterator[Finding]:
+    profile = gateway.profile
+    for problem in gateway.claims.problems:
+        if problem.path.endswith(STATE):
+            summary = f"its platforms are unknown: {STATE}: {problem.cause}"
+            yield finding("file.unreadable", summary, file=tilde(problem.path))
     for platform in _own_platforms(gateway, process):
         if platform.name == "api_server":
             continue
@@ -156,11 +170,6 @@ def _live_findings(
             yield finding("gateway.platform_retrying", f"{platform.name} is retrying{cause}")
         elif platform.state == "connected" and _polls(platform, gateway) and not gateway.calling_out:
             yield finding("gateway.deaf", f"{platform.name} claims to be connected, but it has no connection")
-    if gateway.changed_code:
-        yield finding("gateway.old_code", f"restart needed: {gateway.changed_code}")
-    if gateway.changed_settings:
-        summary = f"{' and '.join(gateway.changed_settings)} changed since it started"
-        yield finding("gateway.old_config", summary, profile=profile)
 
 
 def _api_findings(

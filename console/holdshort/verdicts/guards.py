@@ -54,7 +54,8 @@ def job_guard_findings(job: Job, guard: JobGuard, last_run: Run | None, now: flo
     elif started and guard.installed_at and started > max(guard.installed_at, gate.at if gate else 0):
         yield finding("guard.silent", f"its gate left no record of the run at {clock(started, now)}")
     elif gate and gate.outcome == "blocked":
-        yield finding("guard.blocked", f"{gate.summary} (at {clock(gate.at, now)})", name=name)
+        cure = gate.remedy or f"Fix the cause, and check with holdshort pass {name}."
+        yield finding("guard.blocked", f"{gate.summary} (at {clock(gate.at, now)})", cure=cure)
     elif gate and gate.outcome == "idle":
         yield finding("guard.idle", f"nothing to do at {clock(gate.at, now)}")
 

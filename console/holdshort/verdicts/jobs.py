@@ -23,6 +23,9 @@ from holdshort_probes.times import zone_named
 
 OVERDUE_AFTER = 180
 LATE_AFTER = 300
+LONG_RUN = 3 * 3600
+
+_BOOKED_WITHIN = 60  # seconds between the ledger's record of a run and that of jobs.json
 _GOOD_STATUSES = (None, "ok", "delivery_failed", "delivery_queued")
 
 
@@ -40,7 +43,8 @@ def job_row(job: Job, scheduler: Scheduler, copy: Scheduler | None, records: Job
     running = next((run for run in runs if run.running), None)
     zone = scheduler.settings and scheduler.settings.zone
     words = in_words(job.schedule, zone if zone and zone_named(zone) else time.localtime(now).tm_zone)
-    findings = [*_health_findings(job, scheduler, runs, now), *_setup_findings(job, scheduler, copy, now)]
+    findings = [*_schedule_findings(job, scheduler, running, now), *_last_run_findings(job, runs, now)]
+    findings += _setup_findings(job, scheduler, copy, now)
     findings += job_guard_findings(job, guard, runs[0] if runs else None, now) if guard else ()
     cells = (
         f"{job.profile}/{job.name}",
@@ -114,20 +118,33 @@ def _overdue(job: Job, now: float) -> bool:
     return job.next_run_at is not None and now - job.next_run_at > OVERDUE_AFTER
 
 
-def _health_findings(job: Job, scheduler: Scheduler, runs: Sequence[Run], now: float) -> Iterator[Finding]:
-    names = {"profile": shlex.quote(job.profile), "id": shlex.quote(job.id)}
-    if job.next_run_at and _overdue(job, now) and not any(run.running for run in runs):
-        cause = scheduler.idle_because or "its scheduler has not started it"
-        yield finding("cron.overdue", f"{how_long(now - job.next_run_at)} overdue: {cause}", **names)
+def _schedule_findings(job: Job, scheduler: Scheduler, running: Run | None, now: float) -> Iterator[Finding]:
+    names = _names(job)
+    running_for = now - running.started_at if running and running.started_at else 0
+    if job.next_run_at and _overdue(job, now) and (not running or running_for > LONG_RUN):
+        cause = "its last run has not ended" if running else "its scheduler has not started it"
+        summary = f"{how_long(now - job.next_run_at)} overdue: {scheduler.idle_because or cause}"
+        yield finding("cron.overdue", summary, **names)
     elif scheduler.idle_because:
         yield finding("cron.not_ticked", f"nothing ticks it: {scheduler.idle_because}", **names)
+    if running_for > LONG_RUN:
+        yield finding("cron.long_run", f"running for {how_long(running_for)}", **names)
     if job.schedule is None or job.state == "error":
         yield finding("cron.no_next_run", "no next run: its schedule cannot be read", **names)
+    elif job.next_run_at is None and not running:
+        yield finding("cron.no_next_run", "no next run is set", **names)
+
+
+def _last_run_findings(job: Job, runs: Sequence[Run], now: float) -> Iterator[Finding]:
+    failures = list(takewhile(lambda run: run.status == "failed", (run for run in runs if not run.running)))
     if job.last_status not in _GOOD_STATUSES:
-        ended = (run for run in runs if not run.running)
-        streak = job.failure_streak or len(list(takewhile(lambda run: run.status == "failed", ended)))
+        streak = job.failure_streak or len(failures)
         lead = f"failed {streak} times in a row" if streak > 1 else "last run failed"
         yield finding("cron.failing", f"{lead}: {(job.last_error or job.last_status or '').splitlines()[0]}")
+    elif failures and (failures[0].finished_at or now) > (job.last_run_at or 0) - _BOOKED_WITHIN:
+        error = (failures[0].error or "no reason given").splitlines()[0]
+        claim = f"jobs.json says {job.last_status or 'it never ran'}"
+        yield finding("cron.failing", f"last run failed, by the ledger: {error} ({claim})")
     if job.delivery_error or job.last_status == "delivery_failed":
         yield finding("cron.undelivered", f"ran, not delivered: {job.delivery_error or 'no reason given'}")
     if runs and runs[0].status in ("abandoned", "unknown"):
@@ -136,10 +153,17 @@ def _health_findings(job: Job, scheduler: Scheduler, runs: Sequence[Run], now: f
         yield finding("cron.late", f"last run started {how_long(job.late_by)} late")
 
 
+def _names(job: Job) -> dict[str, str]:
+    """For the command in a remedy."""
+    return {"profile": shlex.quote(job.profile), "id": shlex.quote(job.id)}
+
+
 def _setup_findings(job: Job, scheduler: Scheduler, copy: Scheduler | None, now: float) -> Iterator[Finding]:
-    names = {"profile": shlex.quote(job.profile), "id": shlex.quote(job.id)}
+    names = _names(job)
     if job.workdir and not job.workdir_exists:
         yield finding("cron.workdir_gone", f"its workdir {tilde(job.workdir)} has vanished", **names)
+    if job.workdir and job.workdir_closed:
+        yield finding("file.unreadable", "its workdir cannot be entered", file=tilde(job.workdir))
     if not job.workdir and not job.no_agent:  # a script-only job always runs in its script's folder
         yield finding("cron.no_workdir", "no workdir: starts wherever its gateway did", **names)
     if job.script_fault:

@@ -23,10 +23,10 @@ def check_fix(fix: Fix, config: Config, store: Store) -> None:
             raise Refused(
                 f"not {fix.name}ed: the gateway pass is {report.outcome}. {report.blocked[0].remedy}"
             )
-    if fix.name == "workdir" and not (
-        fix.value.startswith(("/", "~")) and os.path.isdir(os.path.expanduser(fix.value))
-    ):
-        raise Refused(f'"{fix.value}" is not the whole path of a folder')
+    if fix.name == "workdir" and not os.path.isdir(os.path.expanduser(fix.value)):
+        raise Refused(f"there is no folder {fix.value}")
+    if fix.name == "workdir" and not fix.value.startswith(("/", "~")):
+        raise Refused(f"{fix.value} must start with / or ~/")
 
 
 def apply_fix(fix: Fix, store: Store, output: IO[bytes]) -> str:

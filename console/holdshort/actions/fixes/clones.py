@@ -18,25 +18,18 @@ def move_clone(fix: Fix) -> str:
         clone = read_clone(fix.subject)
         if not isinstance(clone, Clone) or clone.head != fix.expects:
             raise Refused("the clone has moved since this fix was offered")
-        if clone.changes or clone.operation:
-            raise Refused(
-                f"the clone has {'a ' + clone.operation + ' in progress' if clone.operation else 'uncommitted changes'}"
-            )
+        if clone.operation:
+            raise Refused(f"the clone has a {clone.operation} in progress")
+        if clone.changes:
+            raise Refused("the clone has uncommitted changes")
         saved = ""
         if fix.name == "fast-forward":
             fast_forward(clone.path, fix.value)
         else:
             git_output(clone.path, "update-ref", f"refs/heads/{rescue_branch(fix.expects)}", fix.expects)
             # Unlike reset, this stops rather than overwrite a file that git ignores.
-            git_output(
-                clone.path,
-                "checkout",
-                "--quiet",
-                "--no-overwrite-ignore",
-                "-B",
-                clone.branch or "",
-                fix.value,
-            )
+            checkout = ("checkout", "--quiet", "--no-overwrite-ignore", "-B")
+            git_output(clone.path, *checkout, clone.branch or "", fix.value)
             move_tracking_ref(clone.path, fix.value)
             saved = f"; the old HEAD is on {rescue_branch(fix.expects)}"
         if (head := git_output(clone.path, "rev-parse", "HEAD")) != fix.value:

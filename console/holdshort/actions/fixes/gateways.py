@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from collections.abc import Callable
 from typing import IO
 
 from holdshort.actions.hermes_cli import clean_environment, hermes_program
@@ -25,30 +26,35 @@ def start_gateway(fix: Fix, store: Store, output: IO[bytes]) -> str:
     old = gateway.process if gateway else None
     if gateway is None or str(old.pid if old else "") != fix.expects:
         raise Refused("the gateway has changed since this fix was offered")
-    env, started = clean_environment(hermes.listing.root), None
-    units = sorted(gateway.units, key=lambda unit: (not (old and old.unit == unit.name), not unit.enabled))
-    # A unit cannot stop a process that it did not start.
-    by_unit = units and old and old.unit == units[0].name
-    program = None if units else hermes_program(hermes)
-    if old and not by_unit:
+    if gateway.units:
+        _restart_unit(gateway, output)
+        return _read_back(fix, lambda: None)
+    argv = [hermes_program(hermes), "-p", fix.subject, "gateway", "run"]  # found before anything is stopped
+    if old:
         _stop(old)
-    if program:
-        with store.file("gateways", f"{fix.subject}.log").open("wb") as log:
-            started = detach(
-                [program, "-p", fix.subject, "gateway", "run"], log=log, env=env, cwd=str(gateway.home)
-            )
-    else:
-        argv = ["systemctl", *["--user"] * units[0].user, "--no-ask-password", "restart", "--", units[0].name]
-        if not (
-            result := run(argv, stdout=output, stderr=output, deadline=STOP_DEADLINE + START_DEADLINE)
-        ).ok:
-            raise Refused(f"systemctl restart {units[0].name}: {result.complaint}")
+    with (log := store.file("gateways", f"{fix.subject}.log")).open("wb") as file:
+        new = detach(argv, log=file, env=clean_environment(hermes.listing.root), cwd=str(gateway.home))
+    return _read_back(
+        fix, lambda: None if new.returncode is None else f"it exited {new.returncode}; see {log}"
+    )
+
+
+def _restart_unit(gateway: Gateway, output: IO[bytes]) -> None:
+    running_in = gateway.process and gateway.process.unit
+    unit = min(gateway.units, key=lambda each: (each.name != running_in, not each.enabled))
+    if gateway.process and unit.name != running_in:  # a unit cannot stop a process that it did not start
+        _stop(gateway.process)
+    argv = ["systemctl", *(["--user"] if unit.user else []), "--no-ask-password", "restart", "--", unit.name]
+    result = run(argv, stdout=output, stderr=output, deadline=STOP_DEADLINE + START_DEADLINE)
+    if not result.ok:
+        raise Refused(f"systemctl restart {unit.name}: {result.complaint}")
+
+
+def _read_back(fix: Fix, ended: Callable[[], str | None]) -> str:
     give_up = time.monotonic() + START_DEADLINE
     while not (seen := _running(Hermes().gateways.of(fix.subject), fix.expects)):
-        if started and started.returncode is not None:
-            raise Refused(
-                f"it exited {started.returncode}; see {store.file('gateways', f'{fix.subject}.log')}"
-            )
+        if how := ended():
+            raise Refused(how)
         if time.monotonic() > give_up:
             raise Refused(f"no new process was listening after {START_DEADLINE} s")
         time.sleep(0.25)
@@ -74,8 +80,7 @@ def _running(gateway: Gateway | None, old_pid: str) -> str | None:
     if not (gateway and gateway.process) or str(gateway.process.pid) == old_pid:
         return None
     if gateway.api.enabled:
-        return (
-            f"pid {gateway.process.pid} listens on {gateway.api_listener}" if gateway.api_listener else None
-        )
+        listener = gateway.api_listener
+        return f"pid {gateway.process.pid} listens on {listener}" if listener else None
     ready = (gateway.claims.state_pid, gateway.claims.state) == (gateway.process.pid, "running")
     return f"pid {gateway.process.pid} runs, with no API" if ready else None

@@ -3,7 +3,11 @@
 import json
 import os
 
+from holdshort.guards.policy.irreversible import irreversible, with_parking
 from holdshort.guards.policy.rules import Rules
+from holdshort.guards.policy.simple import Simple, is_within
+from holdshort.guards.policy.tampering import tampers
+from holdshort.guards.policy.writes import only_reads, written_paths
 
 _WRITING_TOOLS = {"write_file", "patch"}
 _OPAQUE_TOOLS = {"execute_code", "delegate_task"}  # they can write, and we cannot see where
@@ -19,16 +23,17 @@ class Call:
         args = question["args"]
         self.tool = str(question["tool"])
         self.args: dict[str, object] = args if isinstance(args, dict) else {}
-        self.paths, self.profile, self.home, self.rules = paths, profile, home, rules
+        self.config, self.state, _ = paths
+        self.profile, self.home, self.rules = profile, home, rules
         self.job = _job_of(str(question.get("session")), home)
-        self.folder = str(self.job.get("workdir") or question["cwd"])
-        self.cwd = os.path.join(self.folder, os.path.expanduser(str(self.args.get("workdir") or "")))
+        self.workdir = str(self.job.get("workdir") or question["cwd"])
+        self.cwd = os.path.join(self.workdir, os.path.expanduser(str(self.args.get("workdir") or "")))
 
     @property
     def launcher(self) -> str:
         import shlex
 
-        return shlex.quote(f"{self.paths[1]}/bin/holdshort")
+        return shlex.quote(f"{self.state}/bin/holdshort")
 
 
 def denial(call: Call) -> str | None:
@@ -37,9 +42,8 @@ def denial(call: Call) -> str | None:
     if call.tool == "cronjob" and call.args.get("action") == "remove":
         import shlex
 
-        return _shell(
-            call, shlex.join(["hermes", "-p", call.profile, "cron", "remove", str(call.args.get("job_id"))])
-        )
+        same_by_hand = ["hermes", "-p", call.profile, "cron", "remove", str(call.args.get("job_id"))]
+        return _shell(call, shlex.join(same_by_hand))
     if call.tool == "cronjob" and call.args.get("action") == "update" and "script" in call.args:
         return _OPERATORS_ONLY
     if call.tool in _WRITING_TOOLS:
@@ -48,61 +52,60 @@ def denial(call: Call) -> str | None:
 
 
 def _shell(call: Call, text: str) -> str | None:
-    from holdshort.guards.policy import commands
     from holdshort.guards.policy.shell import Script
 
     variables = {name: os.environ[name] for name in ("HOME", "TMPDIR", "HERMES_HOME") if name in os.environ}
-    simple = list(Script(os.path.normpath(call.cwd), variables).commands(text))
-    rules = [rule for rule in (*commands.IRREVERSIBLE, *call.rules.deny) if rule not in call.rules.allow]
-    for command in simple:
-        if commands.tampers(command):
-            return _OPERATORS_ONLY
-        rule = commands.irreversible(command, rules, [call.folder])
-        if rule and not any(commands.matches(allowed, command) for allowed in call.rules.allow):
-            lead = "env " if "=" in command.source.split()[0] else ""
-            return (
-                f"{rule} cannot be undone, so it waits for an operator. None of this call was run. From the same "
-                f"folder, run this line instead, then report the id that it prints:\n"
-                f"{call.launcher} park -- {lead}{command.source}"
-            )
-    if not all(map(commands.only_reads, simple)) and (ungated := _ungated(call)):
-        return ungated
-    changes_path = any(
-        "PATH" in each.dropped or each.program in ("source", ".") or "install" in each.words
-        for each in simple
+    commands = list(Script(os.path.normpath(call.cwd), variables).commands(text))
+    if any(map(tampers, commands)):
+        return _OPERATORS_ONLY
+    return (
+        _must_park(call, text, commands)
+        or (None if all(map(only_reads, commands)) else _ungated(call))
+        or _misplaced(call, [path for each in commands for path in written_paths(each)])
+        or _unguarded_push(commands)
+        or _absent(call, commands)
     )
-    programs = [] if changes_path else [(each.words[0], each.cwd) for each in simple if each.words]
-    return _misplaced(call, [path for each in simple for path in commands.written_paths(each)]) or _absent(
-        call, programs
+
+
+def _must_park(call: Call, text: str, commands: list[Simple]) -> str | None:
+    deeds = {each.place: deed for each in commands if (deed := irreversible(each, call.rules, call.workdir))}
+    if not deeds:
+        return None
+    return (
+        f"{next(iter(deeds.values()))} cannot be undone, so it waits for an operator. None of this call was run. "
+        "From the same folder, run this instead, then report the id that it prints:\n"
+        + with_parking(text, list(deeds), call.launcher)
     )
+
+
+def _unguarded_push(commands: list[Simple]) -> str | None:
+    for command in commands:
+        if command.matches("git push") and (folders := written_paths(command)):
+            from holdshort.guards.policy.records import escape_denial
+
+            if escape := escape_denial(folders[-1], command.operands):
+                return escape
+    return None
 
 
 def _files_of(call: Call) -> list[str]:
-    headers = (
-        line
-        for line in str(call.args.get("patch") or "").splitlines()
-        if line.startswith("***") and "File:" in line
-    )
-    names = [
-        str(call.args.get("path") or ""),
-        *(name.strip() for line in headers for name in line.partition("File:")[2].split("->")),
-    ]
+    names = [str(call.args.get("path") or "")]
+    for line in str(call.args.get("patch") or "").splitlines():
+        if line.startswith("***"):
+            names += map(str.strip, line.partition("File:")[2].split("->"))
     return [os.path.join(call.cwd, os.path.expanduser(name)) for name in names if name]
 
 
 def _misplaced(call: Call, paths: list[str]) -> str | None:
-    config, state, _ = call.paths
-    ours = (config, state, f"{call.home}/plugins/holdshort")
+    ours, canonical = (call.config, call.state, f"{call.home}/plugins/holdshort"), call.rules.canonical
     for path in map(os.path.realpath, paths):
         is_gate = path.startswith(os.path.realpath(f"{call.home}/scripts/holdshort-"))
-        if is_gate or any(f"{path}/".startswith(f"{os.path.realpath(place)}/") for place in ours):
+        if is_gate or any(is_within(path, os.path.realpath(place)) for place in ours):
             return _OPERATORS_ONLY
-        if call.rules.canonical and not any(
-            f"{path}/".startswith(f"{clone}/") for clone in call.rules.canonical
-        ):
+        if canonical and not any(is_within(path, clone) for clone in canonical):
             from holdshort.guards.policy.records import twin_denial
 
-            if twin := twin_denial(path, call.rules.canonical):
+            if twin := twin_denial(path, canonical):
                 return twin
     return None
 
@@ -112,21 +115,27 @@ def _ungated(call: Call) -> str | None:
         return None
     from holdshort.guards.policy.records import gate_denial
 
-    return gate_denial(call.paths[1], call.profile, call.job, call.launcher)
+    return gate_denial(call.state, call.profile, call.job, call.launcher)
 
 
-def _absent(call: Call, programs: list[tuple[str, str]]) -> str | None:
-    if not (call.rules.manifest and programs and os.path.isfile(call.rules.manifest)):
+def _absent(call: Call, commands: list[Simple]) -> str | None:
+    if not (call.rules.manifest and os.path.isfile(call.rules.manifest)) or any(
+        map(_may_add_tools, commands)
+    ):
         return None
     with open(call.rules.manifest, encoding="utf-8-sig") as file:
         absent = {tool["name"] for tool in json.load(file)["tools"] if not tool.get("path")}
-    for name, cwd in programs:
-        if name in absent:
+    for command in commands:
+        if command.words and (name := command.words[0]) in absent:
             from holdshort.guards.policy.records import still_absent
 
-            if still_absent(name, cwd):
+            if still_absent(name, command.cwd):
                 return f"{name} is absent from this host. Do not work round it: say that it is missing, and stop."
     return None
+
+
+def _may_add_tools(command: Simple) -> bool:
+    return "PATH" in command.altered or command.program in ("source", ".") or "install" in command.words
 
 
 def _job_of(session: str, home: str) -> dict[str, object]:
@@ -136,6 +145,5 @@ def _job_of(session: str, home: str) -> dict[str, object]:
     job_id = session.removeprefix("cron_").rsplit("_", 2)[0]
     with open(f"{home}/cron/jobs.json", encoding="utf-8-sig") as file:
         jobs = json.load(file, strict=False)["jobs"]  # Hermes has just saved it, in its own shape
-    return next(
-        (job for job in (jobs.values() if isinstance(jobs, dict) else jobs) if job.get("id") == job_id), {}
-    )
+    listed = jobs.values() if isinstance(jobs, dict) else jobs
+    return next((job for job in listed if job.get("id") == job_id), {})

@@ -4,9 +4,10 @@ import os
 import shutil
 from pathlib import Path
 
+from holdshort.guards.policy.simple import clone_above
 from holdshort.store import guards, measurements
 from holdshort.store.database import Store
-from holdshort.variables import STATED_PROFILE
+from holdshort.variables import STATED_JOB, STATED_PROFILE
 from holdshort_probes.guards import wrapper_name
 from holdshort_probes.times import epoch
 
@@ -20,14 +21,32 @@ def gate_denial(state: str, profile: str, job: dict[str, object], launcher: str)
         gate = guards.gates(db).get(key)
         if gate is None or gate.run != epoch(job.get("last_run_at")) or gate.outcome in ("blocked", "idle"):
             return "this job is gated, and this run has no clear pass. Write nothing: report that, and stop."
-        if gate.outcome == "partial" and not measurements.cleared_since(db, gate.name, gate.at):
-            command = f"{STATED_PROFILE}={profile} {launcher} pass {gate.name} --set KEY=VALUE"
+        if gate.outcome == "partial" and not measurements.stands_clear(db, gate.name, key, gate.at):
+            command = (
+                f"{STATED_PROFILE}={profile} {STATED_JOB}={key} {launcher} pass {gate.name} --set KEY=VALUE"
+            )
             return f"pass {gate.name} is not yet clear, so nothing may be written. Run it first, by itself: {command}"
     return None
 
 
+def escape_denial(folder: str, operands: list[str]) -> str | None:
+    """A `pushurl` is out of reach of the push rule in a profile's environment."""
+    from holdshort_probes.git import git
+    from holdshort_probes.push_rule import escaping_remotes
+    from holdshort_probes.urls import server
+
+    escapes = [name for name, url in escaping_remotes(folder).items() if server(url)]
+    if escapes and (named := set(git(folder, "remote").out.split()).intersection(operands)):
+        escapes = [name for name in escapes if name in named]
+    if not escapes:
+        return None
+    return (
+        f"a push from {folder} to {escapes[0]} would not wait for an operator. "
+        "Report that this clone needs a guard of its own, and stop."
+    )
+
+
 def twin_denial(path: str, canonical: list[str]) -> str | None:
-    from holdshort.guards.policy.commands import clone_above
     from holdshort.verdicts.twins import by_remote, twin_of
     from holdshort_probes.clones import Clone, read_clone
 
@@ -44,6 +63,5 @@ def still_absent(name: str, cwd: str) -> bool:
 
     # An earlier call may have activated one of these, which a hook cannot see.
     local = [f"{cwd}/{folder}" for folder in (".venv/bin", "venv/bin", "node_modules/.bin")]
-    return not shutil.which(
-        name, path=os.pathsep.join([*local, login_path(os.environ), os.getenv("PATH", "")])
-    )
+    search = os.pathsep.join([*local, login_path(os.environ), os.getenv("PATH", "")])
+    return not shutil.which(name, path=search)

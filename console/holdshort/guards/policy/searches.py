@@ -10,11 +10,8 @@ DEFAULT_LIMITS = {"search_files": 50}
 def search_note(tool: str, args: dict[str, object], result: str) -> str | None:
     with suppress(ValueError):
         document, _ = json.JSONDecoder().raw_decode(result)  # Hermes appends hints after the JSON
-        if (
-            isinstance(document, dict)
-            and not document.get("error")
-            and (doubt := _doubt(tool, args, document))
-        ):
+        worked = isinstance(document, dict) and not document.get("error")
+        if worked and (doubt := _doubt(tool, args, document)):
             return f"[holdshort: this result {doubt}. It is a page or one query, not a census.]"
     return None
 

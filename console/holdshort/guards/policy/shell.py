@@ -1,4 +1,4 @@
-"""The simple commands that a line of shell would run, with wrappers such as sudo, env and bash -c peeled off."""
+"""The simple commands that a line of shell would run, those inside `bash -c` and the like included."""
 
 import os
 import re
@@ -7,56 +7,13 @@ from collections.abc import Iterator
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-UNKNOWN = "\ufffc"  # stands for an expansion whose value only the shell knows
-SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
+from holdshort.guards.policy.simple import SHELLS, UNKNOWN, Place, Simple, quoted
+from holdshort.guards.policy.wrappers import unwrapped
 
-# Programs that run another: the options of theirs that take a value, and how many plain words come first.
-_WRAPPERS = {
-    "sudo": ("-u -g -h -p -C -D -R -T -U --user --group", 0),
-    "doas": ("-u -C", 0),
-    "env": ("-u -C --unset --chdir", 0),
-    "xargs": ("-I -n -P -d -a -E -L -s", 0),
-    "timeout": ("-s -k --signal --kill-after", 1),
-    "flock": ("-w -E", 1),
-    "nice": ("-n", 0),
-    "ionice": ("-c -n", 0),
-    "stdbuf": ("-i -o -e", 0),
-    "watch": ("-n", 0),
-    "npx": ("-p --package", 0),
-    "uvx": ("--from --with", 0),
-    **dict.fromkeys(("command", "builtin", "exec", "time", "nohup", "setsid", "bunx"), ("", 0)),
-}
-_RUNNERS = {
-    ("uv", "run"),
-    ("poetry", "run"),
-    ("pipx", "run"),
-    ("pnpm", "exec"),
-    ("npm", "exec"),
-    ("bundle", "exec"),
-}
 _MAX_DEPTH = 8
+_ONLY_IN_A_SHELL = ("eval", "command", "builtin", "exec", "time")
 
 _parser = Parser(Language(tree_sitter_bash.language()))
-
-
-class Simple:
-    """One program with its arguments."""
-
-    def __init__(
-        self, words: list[str], source: str, cwd: str, dropped: list[str], writes: list[str]
-    ) -> None:
-        self.words = words
-        self.source = source  # as the agent wrote it, wrappers included
-        self.cwd = cwd
-        self.dropped = dropped  # variables that it sets or unsets; "*" for all of them
-        self.writes = writes  # by redirection
-
-    @property
-    def program(self) -> str:
-        return os.path.basename(self.words[0]) if self.words else ""
-
-    def path(self, word: str) -> str:
-        return os.path.normpath(os.path.join(self.cwd, word))
 
 
 class Script:
@@ -64,7 +21,7 @@ class Script:
         self._cwd = cwd
         self._variables = dict(variables)
 
-    def commands(self, text: str, depth: int = 0, source: str | None = None) -> Iterator[Simple]:
+    def commands(self, text: str, depth: int = 0, place: Place | None = None) -> Iterator[Simple]:
         if depth > _MAX_DEPTH:
             raise ValueError("shells are nested too deeply to check")
         pending: list[Node | str] = [_parser.parse(os.fsencode(text)).root_node]
@@ -76,24 +33,29 @@ class Script:
             if node.type in ("subshell", "command_substitution"):
                 pending.append(self._cwd)
             if node.type == "command":
-                yield from self._command(node, depth, source)
+                yield from self._command(node, depth, place or _place_of(node))
             elif node.type in ("variable_assignment", "unset_command"):
                 yield self._assignment(node)
+            elif node.type == "for_statement" and (values := node.children_by_field_name("value")):
+                self._variables[_text(node.named_children[0])] = self._word(values[0])
             elif node.type == "file_redirect" and (target := self._written(node)):
-                yield Simple([], _text(node), self._cwd, [], [target])
+                yield Simple([], self._cwd, _place_of(node), [], [target])
             pending += reversed(node.named_children)
 
-    def _command(self, node: Node, depth: int, source: str | None) -> Iterator[Simple]:
+    def _command(self, node: Node, depth: int, place: Place) -> Iterator[Simple]:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-        words, dropped = _unwrapped([self._word(part) for part in parts])
-        command = Simple(words, source or _text(node), self._cwd, dropped, [])
+        words, altered = unwrapped([self._word(part) for part in parts])
+        command = Simple(words, self._cwd, place, altered, [])
         yield command
         if command.program in ("cd", "pushd"):
-            places = [word for word in words[1:] if word == "-" or not word.startswith("-")]
-            place = places[0] if places else self._variables.get("HOME", UNKNOWN)
-            self._cwd = f"/{UNKNOWN}" if place == "-" or place.startswith(UNKNOWN) else command.path(place)
+            folder = (
+                UNKNOWN
+                if "-" in words
+                else next(iter(command.operands), self._variables.get("HOME", UNKNOWN))
+            )
+            self._cwd = f"/{UNKNOWN}" if folder.startswith(UNKNOWN) else command.path(folder)
         for inner in self._scripts_run_by(command, node):
-            yield from Script(self._cwd, self._variables).commands(inner, depth + 1, source)
+            yield from Script(self._cwd, self._variables).commands(inner, depth + 1, place)
 
     def _scripts_run_by(self, command: Simple, node: Node) -> Iterator[str]:
         words = command.words
@@ -101,7 +63,7 @@ class Script:
             yield " ".join(words[1:])
         elif command.program == "find":
             starts = (at for at, word in enumerate(words) if word in ("-exec", "-execdir"))
-            yield from (" ".join(map(_quote, words[at + 1 :])).replace("{}", UNKNOWN) for at in starts)
+            yield from (" ".join(map(quoted, words[at + 1 :])).replace("{}", UNKNOWN) for at in starts)
         elif command.program in SHELLS or command.program == "su":
             flag = next((at for at, word in enumerate(words) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
             yield from words[flag + 1 : flag + 2] if flag else self._standard_input(node)
@@ -123,7 +85,7 @@ class Script:
         if names and node.type == "variable_assignment":
             value = node.child_by_field_name("value")
             self._variables[names[0]] = self._word(value) if value else ""
-        return Simple([], _text(node), self._cwd, names, [])
+        return Simple([], self._cwd, _place_of(node), names, [])
 
     def _written(self, node: Node) -> str | None:
         target = node.child_by_field_name("destination")
@@ -158,45 +120,30 @@ class Script:
         return "".join([*pieces, _unescaped(raw[at:-1])])
 
 
-def _unwrapped(words: list[str]) -> tuple[list[str], list[str]]:
-    dropped = []
-    while words:
-        program = os.path.basename(words[0])
-        if program == "command" and words[1:2] in (["-v"], ["-V"]):
-            break
-        if program.startswith("python") and (
-            flag := next((w for w in words[1:3] if re.fullmatch(r"-[A-Z]*m", w)), None)
+def _place_of(command: Node) -> Place:
+    """A command that is fed by a pipe or a redirection goes together with what feeds it."""
+    whole = node = command
+    while (parent := node.parent) and node.type != "command_substitution":
+        piped = parent.type == "pipeline" and node.prev_named_sibling
+        if piped or any(
+            _text(each).lstrip("0").startswith("<") for each in parent.children_by_field_name("redirect")
         ):
-            words = words[words.index(flag) + 1 :]
-            words[:1] = ["hermes" if module.startswith("hermes_cli") else module for module in words[:1]]
-        elif program == "holdshort" and "--" in words and "park" not in words[: words.index("--")]:
-            words = words[words.index("--") + 1 :]
-        elif program in _WRAPPERS or (program, *words[1:2]) in _RUNNERS:
-            with_value, plain = _WRAPPERS.get(program, ("--with --project", 1))
-            words = words[1:]
-            while words and (
-                words[0].startswith("-") or re.match(r"\w+=", words[0]) or (plain := plain - 1) >= 0
-            ):
-                if program == "env":
-                    named = (
-                        words[1:2]
-                        if words[0] in ("-u", "--unset")
-                        else [words[0].removeprefix("--unset=").partition("=")[0]]
-                    )
-                    dropped += ["*"] if words[0] in ("-i", "-", "--ignore-environment") else named
-                words = words[2 if words[0] in with_value.split() else 1 :]
-        else:
-            break
-    return words, dropped
+            whole = parent
+        node = parent
+    name = command.child_by_field_name("name")
+    if (
+        whole is not command
+        or command.child_by_field_name("redirect")
+        or (name and _text(name) in _ONLY_IN_A_SHELL)
+    ):
+        return Place(whole.start_byte, whole.end_byte, "bash")
+    assigns = any(child.type == "variable_assignment" for child in command.children)
+    return Place(command.start_byte, command.end_byte, "env" if assigns else None)
 
 
 def _unescaped(raw: bytes) -> str:
     text = os.fsdecode(raw)
     return re.sub(r'\\([$`"\\])', r"\1", text) if "\\" in text else text
-
-
-def _quote(word: str) -> str:
-    return "'" + word.replace("'", "'\\''") + "'"
 
 
 def _text(node: Node) -> str:

@@ -1,21 +1,20 @@
-"""The queue's commands."""
+"""`queue`, and the commands that review, decide or await a request."""
 
 import sys
 import time
 from argparse import Namespace
 
-from holdshort.cli.documents import JsonObject, row_document
-from holdshort.cli.hosts import answers, host_of_request, is_fleet, local_host
-from holdshort.cli.output import activity, complain, emit, say, write
+from holdshort.cli.documents import request_document, review_document, row_document
+from holdshort.cli.hosts import answers, host_heading, host_of_request, is_fleet
+from holdshort.cli.output import activity, emit, say, write
 from holdshort.cli.values import duration
 from holdshort.errors import BadUsage, Refused
 from holdshort.host.interface import Host
 from holdshort.model.requests import Approval, Request, Review
-from holdshort.show.lines import BLANK, line, mark, span
+from holdshort.show.lines import BLANK, line
 from holdshort.show.panels import panel_lines
-from holdshort.show.review import review_lines, state_line
-from holdshort.text import iso, shown
-from holdshort.verdicts.queue import request_row
+from holdshort.show.review import review_lines, state_line, warning_lines
+from holdshort.text import shown
 
 
 def queue(args: Namespace) -> int:
@@ -25,7 +24,7 @@ def queue(args: Namespace) -> int:
         emit({"queue": rows, **({"errors": failures} if is_fleet(args) else {})})
     else:
         for name, panel in panels.items():
-            write([*[line(span(f"== {name}", "strong"))] * is_fleet(args), *panel_lines(panel, time.time())])
+            write([*host_heading(args, name), *panel_lines(panel, time.time())])
     return int(bool(failures))
 
 
@@ -63,39 +62,11 @@ def wait(args: Namespace) -> int:
     return _outcome(host_of_request(args), args.id, patience, args)
 
 
-def park(args: Namespace) -> int:
-    from holdshort.actions.askers import current_asker
-    from holdshort.actions.park import park_command, word_to_agent
-    from holdshort.guards.notify import notify_of_parking
-
-    if not args.command:
-        raise BadUsage("park needs a command: holdshort park -- CMD")
-    host = local_host(args)
-    parked = park_command(host.config(), host.store, args.command, args.verify, current_asker(args.reason))
-    complain(word_to_agent(parked, "NOT RUN"))
-    notify_of_parking(host.config().places, parked)
-    if args.json:
-        emit(_document(parked.request))
-    return 1
-
-
-def _document(request: Request) -> JsonObject:
-    return row_document(request_row(request, time.time())) | {"action": request.action}
-
-
 def _show(review: Review, args: Namespace) -> int:
-    if not args.json:
+    if args.json:
+        emit(review_document(review))
+    else:
         write(review_lines(review, time.time()))
-        return 0
-    commits = {
-        title: [
-            {"id": each.id, "author": each.author, "at": iso(each.at), "message": each.message}
-            for each in listed
-        ]
-        for title, listed in review.commits.items()
-    }
-    parts = {"checks": review.checks, "facts": dict(review.facts), "commits": commits, "files": review.files}
-    emit(_document(review.request) | {"review": parts | {"diff": review.diff, "output": review.output}})
     return 0
 
 
@@ -104,27 +75,22 @@ def _ask(review: Review, confirmed: list[str]) -> Approval:
     write(review_lines(review, time.time()))
     if review.obstacle:
         raise Refused(f"{request.id} cannot be approved: {review.obstacle}")
-    # The diff has pushed these off the screen.
-    write(
-        [
-            BLANK,
-            *(line(mark("warn"), check.text, hang=2) for check in review.checks if check.verdict == "warn"),
-        ]
-    )
-    say(request.summary)
-    try:
-        untyped = [name for name in request.names_to_type if name not in confirmed]
-        typed = [input(f"Type {shown(name)} to confirm: ").strip() for name in untyped]
-        agreed = (
-            typed == untyped
-            if untyped
-            else input(f"Approve {request.id}? [y/N] ").strip().lower() in ("y", "yes")
-        )
-    except EOFError:
-        agreed = False
+    write([BLANK, *warning_lines(review), line(request.summary)])  # the diff has pushed these off the screen
+    if untyped := [name for name in request.names_to_type if name not in confirmed]:
+        agreed = all(_answer(f"Type {shown(name)} to confirm: ") == name for name in untyped)
+    else:
+        agreed = _answer(f"Approve {request.id}? [y/N] ").lower() in ("y", "yes")
     if not agreed:
         raise Refused(f"not approved; {request.id} stays parked")
-    return Approval(request.id, request.digest, (*confirmed, *typed))
+    return Approval(request.id, request.digest, (*confirmed, *untyped))
+
+
+def _answer(prompt: str) -> str:
+    try:
+        return input(prompt).strip()
+    except (EOFError, SystemExit):  # ctrl+d, or ctrl+c through our signal handler
+        say("")
+        return ""
 
 
 def _outcome(host: Host, request_id: str, patience: float | None, args: Namespace) -> int:
@@ -136,6 +102,6 @@ def _outcome(host: Host, request_id: str, patience: float | None, args: Namespac
 
 def _report(request: Request, args: Namespace) -> None:
     if args.json:
-        emit(_document(request))
+        emit(request_document(request))
     else:
         write([state_line(request)])

@@ -1,0 +1,52 @@
+"""`census`."""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+
+import msgspec
+
+from holdshort.cli.output import activity, complain, emit, say
+from holdshort.cli.values import pairs
+from holdshort.survey.census import Census, take_census
+from holdshort.text import count
+
+
+def census(args: Namespace) -> int:
+
+    with activity() as update:
+
+        def counted(names: list[str]) -> Iterator[str]:
+            for done, name in enumerate(names, 1):
+                if done % 5000 == 0:
+                    update(f"read {done:,} of {len(names):,} files")
+                yield name
+
+        folder = os.path.abspath(os.path.expanduser(args.folder))
+        result = take_census(folder, args.glob, args.by, pairs("--where", args.where), counted)
+    differs = args.expect not in (None, result.total)
+    if args.json:
+        emit(msgspec.structs.asdict(result) | {"expected": args.expect})
+    else:
+        say(*_census_lines(result, args))
+    if differs:
+        complain(f"counted {result.total}, expected {args.expect}")
+    return int(differs)
+
+
+def _census_lines(result: Census, args: Namespace) -> Iterator[str]:
+    narrowed = f" where {', '.join(args.where)}" if args.where else ""
+    yield f"{count(result.total, 'file matches', 'files match')} {result.glob} in {result.folder}{narrowed}"
+    yield from (f"  a wider look finds {found:,} {look}" for look, found in result.wider.items())
+    yield from (f"{number:>8,}  {args.by}: {value}" for value, number in result.by.items())
+    if result.missing:
+        yield f"{result.missing:>8,}  without {args.by}"
+    lists = {
+        "unreadable, and not in the total" if args.where else "unreadable": result.unreadable_causes.items(),
+        "named unlike their slug": [(each.file, each.claims) for each in result.slug_mismatches],
+        "named unlike their canonicalUrl": [(each.file, each.claims) for each in result.canonical_mismatches],
+    }
+    for title, entries in lists.items():
+        if entries:
+            yield f"{len(entries):>8,}  {title}"
+            yield from (f"            {file}: {detail}" for file, detail in entries)

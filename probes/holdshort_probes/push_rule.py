@@ -1,0 +1,61 @@
+"""Our push rule as git sees it, and the settings that would get round it."""
+
+import os
+import re
+import shlex
+import string
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from holdshort_probes.git import git
+
+PUSH_PREFIX = "holdshort::"  # git hands an address that starts with it to our remote helper
+RULE_KEY = f"url.{PUSH_PREFIX}.pushInsteadOf"  # set empty, so it is a prefix of every address
+HELPER_KEY = "alias.remote-holdshort"
+LOCAL_PREFIXES = ("/", ".", "file://")
+
+Setting = tuple[str, str]
+
+_RULE = re.compile(r"url\.(.*)\.pushinsteadof", re.DOTALL)
+_IN_AN_ADDRESS = string.ascii_letters + string.digits + "_.~-/:@%["
+
+
+def outbidding_rules(config: Iterable[Setting]) -> list[Setting]:
+    """The user's own `pushInsteadOf` rules again, leading to us.
+
+    Git takes the longest prefix, and among equals the one that it read first, which is theirs. So each is
+    repeated one character longer, for every character that can follow.
+    """
+    return [
+        (f"url.{PUSH_PREFIX}{base}{character}.pushInsteadOf", prefix + character)
+        for base, prefix in _rival_rules(config)
+        for character in _IN_AN_ADDRESS
+    ]
+
+
+def open_prefixes(config: Sequence[Setting]) -> tuple[str, ...]:
+    """Those of the user's own rules that we have not outbid."""
+    ours = {value for key, value in config if key.startswith(f"url.{PUSH_PREFIX}")}
+    return tuple(prefix for _, prefix in _rival_rules(config) if prefix + _IN_AN_ADDRESS[0] not in ours)
+
+
+def escaping_remotes(clone: str, env: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The address of each remote that a push in this environment would reach directly."""
+    pushed = re.findall(r"^(.*)\t(.*) \(push\)$", git(clone, "remote", "-v", env=env).out, re.MULTILINE)
+    return {name: url for name, url in pushed if not url.startswith(PUSH_PREFIX)}
+
+
+def _rival_rules(config: Iterable[Setting]) -> Iterator[Setting]:
+    for key, prefix in dict.fromkeys(config):
+        rule = _RULE.fullmatch(key)
+        if rule and not rule[1].startswith(PUSH_PREFIX) and not prefix.startswith(LOCAL_PREFIXES):
+            yield rule[1], prefix
+
+
+def helper_fault(alias: str | None) -> str | None:
+    if alias is None or not alias.startswith("!test -x "):
+        return "its helper has gone"
+    return interpreter_fault(shlex.split(alias.partition(" || ")[0])[-1])
+
+
+def interpreter_fault(interpreter: str) -> str | None:
+    return None if os.access(interpreter, os.X_OK) else f"its interpreter {interpreter} is gone"
