@@ -294,3 +294,13 @@ def test_wait_blocks_until_the_decision(box, parked):
     waiter = box.spawn(["holdshort", "wait", parked[2]])
     box.approve(parked[2])
     assert until(lambda: waiter.poll() is not None) and waiter.returncode == 0
+
+
+def test_once_it_has_landed_the_clones_tracking_refs_say_so(box):
+    remote, clone = box.guarded()
+    box.git(remote, "branch", "old")
+    box.git(clone, "fetch", "-q")
+    commit = box.repos.commit(clone)
+    assert box.approve(box.park(clone, "origin", "main", "main:new", ":old"), "--confirm", "old")["exit"] == 0
+    tracked = {ref: tip for ref, tip in box.refs(clone).items() if ref.startswith("refs/remotes/")}
+    assert tracked == {f"refs/remotes/origin/{name}": commit for name in ("HEAD", "main", "new")}

@@ -28,6 +28,7 @@ def test_it_runs_exactly_once_as_parked_in_the_approvers_environment(box):
     ("args", "state", "words"),
     [
         (("--verify", "test -f 'a b'", "--", "touch", "a b"), "done", "verified by"),
+        (("--verify", "echo 1.4 | grep -q 1.5", "--", "true"), "failed", "verify failed"),
         (("--verify", "false", "--", "true"), "failed", "verify failed"),
         (("--", "sh", "-c", "exit 4"), "failed", "exited 4"),
         (("--", "no-such-program"), "failed", "No such file"),
@@ -38,6 +39,12 @@ def test_outcomes(box, args, state, words):
     box.config('[queue]\ntimeout = "1s"')
     outcome = box.approve(park(box, *args))
     assert outcome["state"] == state and words in outcome["note"]
+
+
+def test_the_review_warns_when_the_same_command_has_run_before(box):
+    box.approve(first := park(box, "--", "true"))
+    checks = box.json("show", park(box, "--", "true"))["review"]["checks"]
+    assert checks[0]["verdict"] == "warn" and f"already run, as {first}" in checks[0]["text"]
 
 
 @pytest.mark.parametrize(

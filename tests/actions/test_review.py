@@ -129,3 +129,13 @@ def test_ordinary_code_is_neither_flagged_nor_masked(box, clone):
     box.repos.commit(clone, "Code", {"a.py": code})
     seen = review(box, clone)
     assert not warnings(seen) and "redacted" not in seen["diff"]
+
+
+def test_a_commit_dropped_two_requests_ago_is_still_listed(box, clone):
+    dropped = box.repos.commit(clone)
+    first = box.park(clone)
+    box.git(clone, "reset", "-q", "--hard", "origin/main")
+    box.repos.commit(clone)
+    box.park(clone)
+    box.repos.commit(clone)
+    assert [each["id"] for each in review(box, clone)["commits"][f"Since {first}: dropped"]] == [dropped]

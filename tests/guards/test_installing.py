@@ -4,6 +4,9 @@ import sys
 import pytest
 import yaml
 
+from holdshort.guards.policy.records import gate_denial
+from holdshort_probes.envfile import read_env
+
 from servers import serving
 from support import codes, until
 
@@ -127,6 +130,20 @@ def test_a_script_already_there_runs_after_a_clear_pass_with_its_own_meaning(
     assert (run().stdout, run().returncode) == (SKIP, 0)
 
 
+def test_a_job_may_write_only_while_its_own_latest_pass_is_clear(box, gated):
+    box.config('[pass.p]\nclone = "~/site"\nparams = { name = ".+" }\nabsent = ["{name}"]')
+    briefing = gated()().stdout
+    own_pass = next(line for line in briefing.splitlines() if "--set" in line).removesuffix("NAME")
+    (job,) = json.loads((box.profiles.home("writer") / "cron/jobs.json").read_text())["jobs"]
+
+    def may_write_after(command):
+        box.run("sh", "-c", command)
+        return not gate_denial(str(box.state), "writer", job, "holdshort")
+
+    commands = ("true", "holdshort pass p --set name=new", f"{own_pass}new", f"{own_pass}README.md")
+    assert list(map(may_write_after, commands)) == [False, False, True, False]
+
+
 def test_the_toolchain_is_measured_on_the_agents_own_path(box, gated):
     box.write("tools/mine", "#!/bin/sh\necho mine 4.2", 0o755)
     box.write(".profile", 'PATH="$HOME/tools:$PATH"')
@@ -153,6 +170,41 @@ def test_guard_run_parks_remote_pushes_and_leaves_local_ones_and_the_operators(b
     assert "a push of your own would carry it" in box.row("clones", clone).summary
     box.git(clone, "push", "-q")
     assert [each["note"] for each in box.json("queue", "--all")["queue"]] == ["landed outside approval"]
+
+
+@pytest.mark.parametrize("guard", ["clone", "profile", "run"])
+def test_the_users_own_push_rule_leads_to_us_and_then_where_it_did(box, sshd, guard):
+    remote, clone = box.site()
+    box.git(clone, "config", "--global", f"url.forge:{remote.parent}/.pushInsteadOf", "mirror:")
+    box.git(clone, "config", "--global", f"url.{remote.parent}/.insteadOf", "mirror:")
+    box.git(clone, "remote", "set-url", "origin", "mirror:site.git")
+    commit, env = box.repos.commit(clone), {}
+    if guard == "clone":
+        box.guard(clone)
+    elif guard == "profile":
+        home = box.profiles.create("writer")
+        assert box.cli("guard", "profile", "writer").returncode == 0
+        env = read_env(home / ".env")
+    prefix = ("holdshort", "guard", "run", "--") if guard == "run" else ()
+    assert "NOT PUSHED" in box.run(*prefix, "git", "push", cwd=clone, env=env).stderr
+    (request,) = box.requests()
+    assert box.tip(remote) != commit and "forge:" in box.json("show", request)["review"]["facts"]["To"]
+    assert box.approve(request)["state"] == "done" and box.tip(remote) == commit
+
+
+def test_guard_run_refuses_where_a_push_would_get_round_it(box):
+    _, clone = box.site()
+    box.git(clone, "config", "remote.origin.pushurl", "forge:site.git")
+    result = box.cli("guard", "run", "--", "echo", "ran", cwd=clone)
+    assert (result.returncode, result.stdout) == (1, "") and "holdshort guard clone" in result.stderr
+
+
+def test_the_canary_finds_a_submodule_added_since(box):
+    _, clone = box.guarded()
+    library = box.repos.remote("library")
+    box.git(clone, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library)
+    assert verdicts(box)["clone"][1].startswith("its submodule library is not guarded")
+    box.guard(clone)
 
 
 def test_a_guarded_clone_parks_local_pushes_under_guard_run_too(box):

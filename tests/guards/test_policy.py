@@ -87,6 +87,35 @@ def test_the_line_to_park_is_the_agents_own_words(box, ask):
     )
 
 
+@pytest.mark.parametrize(
+    ("call", "published"),
+    [
+        ("mkdir pkg && cd pkg && npm publish", ["site/pkg publish"]),
+        ("T='a b'; TAG=x npm publish \"$T\"", ["site publish a b x"]),
+        ("for p in a b; do npm publish $p; done", ["site publish a", "site publish b"]),
+        ("echo 123456 | npm publish", ["site publish 123456"]),
+        ("npm publish <<'E'\nit's\nE", ["site publish it's"]),
+        ("bash -c 'npm publish; npm publish é'", ["site publish\nsite publish é"]),
+    ],
+)
+def test_the_line_to_park_is_allowed_and_does_on_approval_what_the_call_would_have(box, ask, call, published):
+    box.profiles.create("writer")
+    box.cli("guard", "profile", "writer")
+    box.program("npm", 'echo "${PWD#$HOME/}" "$@" $TAG $(cat)')
+    instead = ask(call).partition("\n")[2]
+    assert ask(instead) is None
+    assert box.run("bash", "-c", instead, cwd=box.home / "site").stdout == ""
+    assert {box.approve(request)["state"] for request in box.requests()} == {"done"}
+    assert sorted(box.json("show", request)["review"]["output"] for request in box.requests()) == published
+
+
+def test_a_push_that_the_rule_cannot_reach_is_denied(box, ask):
+    box.git(box.home / "site", "config", "remote.origin.pushurl", "forge:site.git")
+    assert "needs a guard of its own" in ask("git push")
+    box.guard(box.home / "site")
+    assert not ask("git push") and "for the operator" in ask("sudo git push")
+
+
 def test_the_config_extends_and_trims_the_list(box, ask):
     assert not ask("terraform apply")
     box.config(

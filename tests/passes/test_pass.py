@@ -153,6 +153,41 @@ def test_occupancy_goes_by_file_name_and_by_front_matter_values(box):
     assert "blog/real.md has date" in box.cli("pass", "p", "--set", "slug=real", "--", "echo", "ran").stdout
 
 
+def test_a_star_is_a_wildcard_and_brackets_are_not(box):
+    box.repos.commit(box.site()[1], files={"blog/2027-hello.md": "", "pages/s.js": ""})
+    define(box, 'absent = ["blog/*-hello.md", "*/bye.md", "pages/[slug].js"]\npresent = ["*/s.js", "*.lock"]')
+    assert set(run(box)["blocked"]) - {"tip"} == {"absent:blog/*-hello.md", "present:*.lock"}
+
+
+def test_a_file_outside_a_sparse_checkout_is_still_there(box):
+    clone = box.repos.clone(box.repos.remote("site", [("Start", {"blog/a.md": ""})]), "site", "--sparse")
+    define(box, 'absent = ["blog/a.md", "blog/*.md", "blog/b.md"]')
+    assert not (clone / "blog").exists() and run(box)["blocked"] == ["absent:blog/a.md", "absent:blog/*.md"]
+
+
+def test_a_glob_that_misses_the_posts_does_not_prove_that_there_is_none(box):
+    box.repos.clone(box.repos.remote("site", [("Start", {"blog/a.mdx": post(slug="a")})]), "site")
+    define(box, 'posts = "blog/*.md"\nno_post = { slug = "a" }')
+    assert run(box)["blocked"] == ["no_post"]
+
+
+def test_a_tool_that_cannot_run_is_not_there(box):
+    box.site()
+    box.program("shim", "echo 'No version is set for shim' >&2; exit 126")
+    define(box, 'tools = ["shim"]')
+    assert run(box)["blocked"] == ["tool:shim"]
+
+
+def test_a_rejection_stands_when_the_commit_is_parked_again_under_another(box):
+    _, clone = box.guarded()
+    box.repos.commit(clone)
+    box.cli("reject", box.park(clone), "--reason", "wrong date")
+    box.repos.commit(clone)
+    box.park(clone)
+    define(box)
+    assert run(box)["blocked"] == ["tip"] and "wrong date" in fact(run(box), "tip")["value"]
+
+
 def test_ports_branches_and_tags_name_their_occupant(box):
     remote, clone = box.site()
     box.git(remote, "tag", "v1")

@@ -27,21 +27,14 @@ def home(box):
     return path
 
 
-def ledger(home, key, *statuses, pid=4194000):
+def ledger(home, key, *statuses, pid=4194000, hours_apart=1):
     with closing(sqlite3.connect(home / "cron/executions.db")) as db, db:
         db.execute(
             "CREATE TABLE executions (job_id, status, claimed_at, finished_at, error, pid, process_started_at)"
         )
         for age, status in enumerate(statuses, 1):
-            row = (
-                key.split("/")[1],
-                status,
-                iso(time.time() - age * 3600),
-                None,
-                "boom" * (status == "failed"),
-                pid,
-                None,
-            )
+            at, error = iso(time.time() - age * hours_apart * 3600), "boom" if status == "failed" else None
+            row = (key.split("/")[1], status, at, None, error, pid, None)
             db.execute("INSERT INTO executions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
@@ -65,6 +58,7 @@ def ledger(home, key, *statuses, pid=4194000):
         ({"last_delivery_error": "chat not found"}, "undelivered", "ran, not delivered: chat not found"),
         ({"last_dispatch": {"lateness_seconds": 1900.5}}, "late", "31 min late"),
         ({"state": "paused"}, "paused_but_enabled", "still fires"),
+        ({"next_run_at": None}, "no_next_run", "no next run is set"),
         ({"schedule": "0 5 * * *", "repeat": None}, "no_next_run", "cannot be read"),
     ],
 )
@@ -100,6 +94,18 @@ def test_a_run_is_running_only_while_its_process_lives(box, home, pid, expected)
     ledger(home, key, "running", pid=pid or os.getpid())
     row = box.row("cron", key)
     assert (row.fields["running"], codes(row)) == (pid is None, expected)
+
+
+def test_a_run_that_never_ends_does_not_excuse_the_next(box, home):
+    key = box.profiles.job("writer", "publish", next_run_at=iso(time.time() - 600))
+    ledger(home, key, "running", pid=os.getpid(), hours_apart=4)
+    assert codes(box.row("cron", key)) == {"cron.overdue", "cron.long_run"}
+
+
+def test_a_failure_that_only_the_ledger_has_is_shown_beside_the_claim(box, home):
+    key = box.profiles.job("writer", "publish")
+    ledger(home, key, "failed")
+    assert box.row("cron", key).summary == "last run failed, by the ledger: boom (jobs.json says ok)"
 
 
 def test_jobs_in_a_profile_that_nothing_ticks_fail_before_they_are_due(box, home):
