@@ -32,6 +32,51 @@ async def test_the_cursor_stays_on_its_row_when_rows_move(box, clones):
         assert (listed(terminal)[0], selected(terminal)) == ("~/alpha", "~/alpha")
 
 
+async def test_a_panel_that_is_left_shows_its_worst_rows_again(box, clones):
+    for number in range(12):
+        box.git(box.home, "init", "-q", f"new-{number}")
+    async with console() as terminal:
+        await terminal.settled()
+        worst = listed(terminal)[0]
+        await terminal.press("end")
+        await terminal.gone(f"{worst} ")
+        await terminal.press("tab")
+        await terminal.see(f"{worst} ")
+
+
+async def test_after_a_snooze_the_cursor_is_on_the_next_problem(box, clones):
+    box.write(clones["alpha"] / "draft", "")
+    async with console() as terminal:
+        await terminal.settled()
+        await terminal.press("j", "k")
+        box.cli("snooze", "~/alpha", "clone.dirty", "--for", "1h", "--reason", "drafting")
+        await terminal.see("1 snoozed")
+        assert selected(terminal) == "~/beta"
+
+
+async def test_a_workdir_that_is_refused_can_be_corrected(box):
+    box.profiles.create("writer")
+    box.profiles.job("writer", "publish", workdir=None)
+    async with console() as terminal:
+        await terminal.settled()
+        await terminal.press("4", "x", "enter", "ctrl+u")
+        await terminal.type("~/sight")
+        await terminal.see("there is no folder ~/sight", "enter OK")
+        assert terminal.app.focused.value == "~/sight"
+
+
+async def test_a_source_that_breaks_says_so_and_recovers(box, clones, monkeypatch):
+    async with console() as terminal:
+        await terminal.settled()
+        with monkeypatch.context() as broken:
+            broken.setattr("holdshort.survey.clones.discover", lambda *_: 1 / 0)
+            await terminal.press("r")
+            await terminal.see("measuring failed")
+        box.git(box.home, "init", "-q", "new")
+        await terminal.see("~/new")
+        await terminal.gone("measuring failed")
+
+
 async def test_filter_problems_sort_and_escape(clones):
     async with console() as terminal:
         await terminal.settled()
@@ -72,6 +117,8 @@ async def test_mouse_help_palette_and_toolchain(box, clones):
         await terminal.see("The manifest beside")
         await terminal.press("enter")
         await terminal.see("toolchain ok: git", stated)
+        await terminal.press("?")
+        await terminal.see("Everywhere")
 
 
 async def test_evidence_leads_from_a_job_to_its_gateway_and_its_clone(box, clones):
@@ -121,4 +168,4 @@ async def test_a_decision_made_elsewhere_shows_and_a_config_typo_costs_only_a_no
         box.cli("reject", request, "--reason", "decided elsewhere")
         await first.gone(request)
         box.config("[clonez]")
-        await first.see("config.toml")
+        await first.see("config.toml: ", "clonez")

@@ -13,7 +13,6 @@ from holdshort.survey.hermes import Hermes
 
 
 def park(args: Namespace) -> int:
-
     if not args.command:
         raise BadUsage("park needs a command: holdshort park -- CMD")
     host = local_host(args)

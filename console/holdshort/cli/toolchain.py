@@ -5,7 +5,6 @@ import os
 import time
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,9 +15,6 @@ from holdshort.errors import Refused
 from holdshort.host.local import LocalHost
 from holdshort.survey.history import chronicle_toolchain
 from holdshort.survey.toolchain import DEFAULT_FILE, MATCHES, check_manifest, measure_manifest, read_manifest
-
-if TYPE_CHECKING:
-    pass
 
 
 def toolchain(args: Namespace) -> int:

@@ -46,7 +46,8 @@ class FolderWatch:
             try:
                 self._listen()
             except (OSError, RuntimeError) as error:
-                self.trouble = None if isinstance(error, FileNotFoundError) else str(error)
+                went = isinstance(error, FileNotFoundError)
+                self.trouble = None if went else f"not following file changes, only polling: {error}"
                 self._rearm.wait(5)
 
     def _listen(self) -> None:

@@ -19,18 +19,9 @@ from holdshort_probes.remotes import refuses_login
 
 FIRST_RETRY, LAST_RETRY = 1.0, 120.0
 
-_SSH = (
-    "ssh",
-    "-T",
-    "-o",
-    "BatchMode=yes",
-    "-o",
-    "ConnectTimeout=10",
-    "-o",
-    "RemoteCommand=none",
-    "-o",
-    "ClearAllForwardings=yes",
-)
+_SSH = "ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o RemoteCommand=none -o ClearAllForwardings=yes".split()
+_STARTING = ("approve", "fix", "wait")
+_UNSURE = ". Whether it was started is in that host's queue; it never runs twice"
 _DECIDING = {"may_decide", "approve", "reject", "merge", "fix", "snooze"}
 
 
@@ -44,9 +35,8 @@ class _RemoteHost:
 
     def __init__(self, name: str, destination: Sequence[str], command: str, read_only: bool) -> None:
         self.name, self.read_only = name, read_only
-        serve = shlex.join(
-            ["serve", "--operator", f"{operator_name()} over ssh", *["--read-only"] * read_only]
-        )
+        mode = ["--read-only"] if read_only else []
+        serve = shlex.join(["serve", "--operator", f"{operator_name()} over ssh", *mode])
         self._argv = [*_SSH, *destination[:-1], "--", destination[-1], f"{command} {serve}"]
         self._link: SshLink | None = None
         self._connecting = threading.Lock()
@@ -63,10 +53,7 @@ class _RemoteHost:
             try:
                 return self._call(method, *arguments)
             except LinkDown as error:
-                unsure = ". Whether it was started is in that host's queue; it never runs twice" * (
-                    method in ("approve", "fix", "wait")
-                )
-                raise LinkDown(f"{self.name}: {error}{unsure}") from None
+                raise LinkDown(f"{self.name}: {error}{_UNSURE if method in _STARTING else ''}") from None
 
         return forward
 

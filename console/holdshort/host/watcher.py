@@ -10,6 +10,7 @@ from functools import partial
 from holdshort.config.load import Config
 from holdshort.errors import BadUsage
 from holdshort.host.folders import FolderWatch
+from holdshort.host.lane import Lane
 from holdshort.model.panels import PANELS, Panel, PanelName, Row, Snapshot
 from holdshort.model.passes import PassInfo
 from holdshort.store.database import STAMP, Store, StoreError
@@ -32,26 +33,6 @@ _HERMES_FILES = {
     *("", "profiles", "cron", "active_profile", "jobs.json", "executions.db-wal"),
     *("gateway.pid", "gateway.lock", "gateway_state.json", "gateway.parked", *IDENTITY_FILES),
 } - {"state.db"}
-
-
-class Lane:
-    """Runs its work when poked and every so often. Pokes that come during a run make one more run."""
-
-    def __init__(self, work: Callable[[], None], period: Callable[[], float]) -> None:
-        self._work, self._period = work, period
-        self._poked = threading.Event()
-
-    def poke(self, *_: object) -> None:
-        self._poked.set()
-
-    def run(self, scope: Scope) -> None:
-        scope.enter()
-        while not scope.cancelled:
-            self._poked.clear()
-            started = time.thread_time()
-            self._work()
-            time.sleep(min(1.0, 0.02 + 2 * (time.thread_time() - started)))  # leave the screen its share
-            self._poked.wait(self._period())
 
 
 class Watcher:
@@ -84,7 +65,7 @@ class Watcher:
 
     def run(self, scope: Scope) -> None:
         for lane in self._lanes:
-            threading.Thread(target=lane.run, args=(scope,), daemon=True).start()
+            threading.Thread(target=lane.run, args=(scope, self._publish), daemon=True).start()
         if not scope.cancelled:
             self._folders.run()
         self.survey.clones.sweep.close()
@@ -112,7 +93,9 @@ class Watcher:
         try:
             survey.config, self._config_trouble = self._load(), None
         except BadUsage as error:
-            self._config_trouble = f"{error}; the last good config is in use"
+            config = survey.config.places.config  # by name only, so that the cause fits on the line
+            cause = str(error).removeprefix(f"{config}: ")
+            self._config_trouble = f"{config.name}: {cause}; the last good config is in use"
         afresh, self._afresh = self._afresh, False
         survey.hermes = Hermes() if afresh else survey.hermes.again()
         if "profiles" not in self._panels:  # the others wait on /health
@@ -183,11 +166,8 @@ class Watcher:
             now = time.time()
             self._panels |= {panel.name: panel for panel in panels}
             current = (self._unless_hung(self._panels[name], now) for name in PANELS if name in self._panels)
-            watching = (
-                self._folders.trouble and f"not following file changes, only polling: {self._folders.trouble}"
-            )
-            notices = tuple(filter(None, (self._config_trouble, watching)))
-            self._emit(Snapshot(self._name, now, tuple(current), self._passes, notices))
+            troubles = (*(lane.trouble for lane in self._lanes), self._config_trouble, self._folders.trouble)
+            self._emit(Snapshot(self._name, now, tuple(current), self._passes, tuple(filter(None, troubles))))
 
     def _unless_hung(self, panel: Panel, now: float) -> Panel:
         if panel.measured_at and now - panel.measured_at > HUNG_AFTER + self._clone_period():

@@ -114,6 +114,7 @@ def toolchain_sections(config: Config) -> tuple[Section, ...]:
 def _manifest(manifest: Manifest | None) -> list[str]:
     if manifest is None:
         return []
-    width = max((len(tool.name) for tool in manifest.tools), default=0)
-    tools = (f"{tool.name:{width}}  {tool.path or 'absent'}  {tool.version or ''}" for tool in manifest.tools)
+    rows = [(tool.name, tilde(tool.path or "absent"), tool.version or "") for tool in manifest.tools]
+    names, paths = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    tools = (f"{name:{names}}  {path:{paths}}  {version}".rstrip() for name, path, version in rows)
     return [f"sha256 {manifest.sha256}", "", *tools]

@@ -64,9 +64,8 @@ def _settings(settings: Settings) -> dict[str, str]:
     }
     for key, value in settings.flat_config.items():
         if key not in ("model", "model.default", "model.provider", "provider"):
-            secret = (
-                _SECRET_KEY.search(key) or is_secret_name(key) or MASK in redact(value.replace(", ", " "))
-            )  # a flag, then its value
+            as_typed = value.replace(", ", " ")  # a list can hold a flag, then its value
+            secret = _SECRET_KEY.search(key) or is_secret_name(key) or MASK in redact(as_typed)
             values[key] = "set" if secret and value else value
     # Any of a .env may be a secret, whatever it is called.
     values |= {

@@ -23,7 +23,6 @@ from holdshort.model.events import CHANGES, Events, Query
 from holdshort.model.panels import PanelName, Snapshot
 from holdshort.model.requests import DECIDABLE, Request
 from holdshort.show.lines import line, terminal_is_utf8
-from holdshort.show.panels import section_lines
 from holdshort.show.review import state_line
 from holdshort.text import shown_lines
 from holdshort.tui import news, themes
@@ -167,12 +166,10 @@ class Console(App[None], inherit_bindings=False):
             yield SystemCommand(title, hint, partial(self.run_action, each.action, owner))
 
     def action_help(self) -> None:
-        from holdshort.tui.reference import TextPage, help_lines
+        from holdshort.tui.reference import KeysPage
 
-        if isinstance(page := self.screen, Page) and not isinstance(page, TextPage):
-            self.push_screen(
-                TextPage("Keys", partial(help_lines, {"Here": page.BINDINGS, "Everywhere": self.BINDINGS}))
-            )
+        if isinstance(page := self.screen, Page) and not isinstance(page, KeysPage):
+            self.push_screen(KeysPage({"Here": page.BINDINGS, "Everywhere": self.BINDINGS}))
 
     def action_refresh_hosts(self) -> None:
         for host in self.hosts.values():
@@ -195,9 +192,10 @@ class Console(App[None], inherit_bindings=False):
             self.push_screen(ComparePage(of_hosts=of_hosts))
 
     def action_toolchain(self) -> None:
-        from holdshort.tui.reference import TextPage
+        from holdshort.tui.reference import ToolchainPage
 
-        self.push_screen(TextPage("Toolchain", lambda: section_lines(self.host.toolchain())[1:]))
+        if not isinstance(self.screen, ToolchainPage):
+            self.push_screen(ToolchainPage(self.host))
 
     def action_theme(self) -> None:
         from holdshort.tui.dialogs import Choose

@@ -47,7 +47,7 @@ class KeyBar(Bar):
         spans: list[Span] = []
         self._ends = []
         for key, label, action in kept:
-            spans += [("  " * bool(spans), ""), (key, "accent"), (f" {label}", "muted")]
+            spans += [("  " if spans else "", ""), (key, "accent"), (f" {label}", "muted")]
             self._ends.append((1 + sum(len(text) for text, _ in spans), action))
         self.show(spans)
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-import msgspec
+from msgspec.structs import replace
 
 from holdshort.model.history import Snooze
 from holdshort.model.panels import Finding
 from holdshort.model.requests import Fix
-from holdshort.show.lines import line
+from holdshort.show.lines import line, span
 from holdshort.text import seconds
 from holdshort.tui.dialogs import Ask, Confirm
 from holdshort.tui.rows import Item
@@ -20,19 +21,24 @@ if TYPE_CHECKING:
     from holdshort.tui.app import Console
 
 
-def confirm_fix(console: Console, host: str, fix: Fix) -> None:
-    def start(fix: Fix) -> None:
+def confirm_fix(console: Console, host: str, fix: Fix, refusal: str = "") -> None:
+    """A folder that was refused is asked for again, as it was typed."""
+
+    def start(fix: Fix, refused: Callable[[str], None] | None = None) -> None:
         console.tell(f"Starting: {fix.target}")
-        console.carry_out(host, partial(console.hosts[host].fix, fix))
+        console.carry_out(host, partial(console.hosts[host].fix, fix), refused=refused)
+
+    def start_with(answers: list[str] | None) -> None:
+        if answers:
+            filled = replace(fix, value=answers[0].strip())
+            start(filled, partial(confirm_fix, console, host, filled))
 
     title = f"{fix.target[0].upper()}{fix.target[1:]}?"
     if fix.name == "workdir":
-        dialog = Ask(
-            title, (), {fix.effect: fix.value}, lambda _, value: None if value.strip() else "Give a folder."
-        )
-        console.push_screen(
-            dialog, lambda said: start(msgspec.structs.replace(fix, value=said[0].strip())) if said else None
-        )
+        console.clear_notifications()
+        lines, prompts = [line(span(refusal, "fail"))] if refusal else [], {fix.effect: fix.value}
+        ask = Ask(title, lines, prompts, lambda _, value: None if value.strip() else "Give a folder.")
+        console.push_screen(ask, start_with)
     else:
         console.push_screen(Confirm(title, [line(fix.effect)]), lambda yes: start(fix) if yes else None)
 

@@ -26,6 +26,8 @@ from holdshort.verdicts.hosts import unreachable
 SMALLEST_OVERVIEW = (70, 20)
 BARS = 3
 
+_ZOOM = "Give this panel the whole screen"
+
 
 class Overview(RowPage):
     AUTO_FOCUS = "#clones"
@@ -43,13 +45,7 @@ class Overview(RowPage):
         HELP,
         Binding("q", "app.quit", "Quit"),
         *(
-            Binding(
-                str(number),
-                f"zoom('{name}')",
-                TITLES[name],
-                show=False,
-                tooltip="Give this panel the whole screen",
-            )
+            Binding(str(number), f"zoom('{name}')", TITLES[name], show=False, tooltip=_ZOOM)
             for number, name in enumerate(PANELS, 1)
         ),
         Binding("tab", "step(1)", "Next panel", show=False),
@@ -87,7 +83,7 @@ class Overview(RowPage):
 
     def draw(self) -> None:
         for name, rows in self._lists.items():
-            rows.headed = self._single
+            rows.headed, rows.in_use = self._single, self._single or name == self._panel
             rows.show(self._contents(name))
         self._arrange()
         self._draw_detail()
@@ -100,8 +96,9 @@ class Overview(RowPage):
         self.redraw()
 
     def on_row_list_moved(self) -> None:
-        if isinstance(self.focused, RowList):
+        if isinstance(self.focused, RowList) and self.focused.id != self._panel:
             self._panel = cast(PanelName, self.focused.id)
+            self.redraw()
         self._draw_detail()
         self.draw_keys()
 
@@ -126,7 +123,7 @@ class Overview(RowPage):
         from holdshort.tui.evidence import EvidencePage
 
         if not self.refuses("open") and (item := self.selected):
-            self._lists[self._panel].select()
+            self._lists[self._panel].hold()
             self.app.push_screen(EvidencePage(item))
 
     def action_zoom(self, name: PanelName) -> None:
@@ -145,7 +142,7 @@ class Overview(RowPage):
 
     def action_sort(self) -> None:
         self._by_name = not self._by_name
-        self._lists[self._panel].select()
+        self._lists[self._panel].hold()
         self.redraw()
 
     def action_detail(self, step: int) -> None:
@@ -182,19 +179,10 @@ class Overview(RowPage):
         snapshot = console.snapshots.get(console.current)
         if snapshot is None or (panel := snapshot.panel(name)) is None:
             return Contents(title, empty="not measured" if snapshot and snapshot.trouble else "measuring…")
-        items, columns, lead = (
-            [Item(console.current, name, row) for row in panel.rows],
-            panel.columns,
-            panel.lead,
-        )
-        headline = panel.headline
+        items = [Item(console.current, name, row) for row in panel.rows]
+        columns, lead, headline = panel.columns, panel.lead, panel.headline
         if name == "queue" and len(console.hosts) > 1:  # one queue for the whole fleet
-            items = [
-                item._replace(
-                    row=msgspec.structs.replace(item.row, cells=(*(*item.row.cells, "")[:2], item.host))
-                )
-                for item in console.items("queue")
-            ]
+            items = [_with_its_host(item) for item in console.items("queue")]
             columns, lead, headline = ("Id", "Kind", "Host"), 3, f"{len(items):,} on all hosts"
         kept = [item for item in items if self._keeps(item)] if self._filter or self._problems_only else items
         if self._by_name:
@@ -209,12 +197,8 @@ class Overview(RowPage):
         row = item.row
         if self._problems_only and row.status == "ok":
             return False
-        return (
-            self._filter
-            in " ".join(
-                (*row.cells, row.summary, row.status, row.id if item.panel == "cron" else "")
-            ).casefold()
-        )
+        words = (*row.cells, row.summary, row.status, row.id if item.panel == "cron" else "")
+        return self._filter in " ".join(words).casefold()
 
     def _arrange(self) -> None:
         width, height = self.app.size.width, self.app.size.height - BARS
@@ -239,9 +223,8 @@ class Overview(RowPage):
 
     def _statuses(self, name: PanelName, width: int) -> list[str]:
         contents = self._lists[name].contents
-        return [item.row.status for item in contents.items[:100]] or ["ok"] * (
-            1 + len(contents.empty) // max(1, width - 12)
-        )
+        lines_if_empty = 1 + len(contents.empty) // max(1, width - 12)
+        return [item.row.status for item in contents.items[:100]] or ["ok"] * lines_if_empty
 
     def _draw_detail(self) -> None:
         if (document := self.query_one(Document)).display:
@@ -261,7 +244,11 @@ class Overview(RowPage):
         elif snapshot and snapshot.notices:
             left += [mark("warn"), span(snapshot.notices[0])]
         elif reports:
-            left += verdict_line(
-                max(reports, key=lambda report: (not report.ok, report.at)), time.time()
-            ).spans
+            foremost = max(reports, key=lambda report: (not report.ok, report.at))
+            left += verdict_line(foremost, time.time()).spans
         return left
+
+
+def _with_its_host(request: Item) -> Item:
+    request_id, kind, *_ = (*request.row.cells, "")
+    return request._replace(row=msgspec.structs.replace(request.row, cells=(request_id, kind, request.host)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -13,10 +12,8 @@ from textual.containers import Vertical
 from textual.css.query import NoMatches
 from textual.screen import Screen
 
-from holdshort.show.lines import Span, span
-from holdshort.show.panels import tally
-from holdshort.text import clock, count
-from holdshort.tui.bars import Bar, KeyBar
+from holdshort.tui.bars import KeyBar
+from holdshort.tui.header import Header
 from holdshort.tui.painting import console_of
 
 if TYPE_CHECKING:
@@ -34,7 +31,7 @@ class Page(Screen[None]):
         return console_of(self)
 
     def compose(self) -> ComposeResult:
-        yield Bar(id="header")
+        yield Header(id="header")
         yield from self.body()
         with Vertical(id="foot"):
             yield from self.foot()
@@ -64,7 +61,7 @@ class Page(Screen[None]):
     def redraw(self) -> None:
         with suppress(NoMatches):  # a snapshot can arrive while the screen is being put up or taken down
             self.draw()
-            self._draw_header()
+            self.query_one(Header).draw(self.header_hosts())
             self.draw_keys()
 
     def draw_keys(self) -> None:
@@ -84,43 +81,3 @@ class Page(Screen[None]):
 
     def header_hosts(self) -> list[str]:
         return [self.console.current]
-
-    def _draw_header(self) -> None:
-        console, names = self.console, self.header_hosts()
-        snapshots = [console.snapshots[name] for name in names if name in console.snapshots]
-        rows = [
-            row
-            for snapshot in snapshots
-            if not snapshot.trouble
-            for panel in snapshot.panels
-            for row in panel.rows
-        ]
-        down = sum(bool(snapshot.trouble) for snapshot in snapshots)
-        counts = [
-            *[(f"? {down} down" if len(names) > 1 else "? not answering", "unknown")] * bool(down),
-            *tally(rows),
-        ]
-        if not counts:  # never green before everything has answered
-            whole = len(snapshots) == len(names) and all(snapshot.complete for snapshot in snapshots)
-            counts = (
-                [("· measuring", "pending")]
-                if not whole
-                else [("✓ all ok", "ok")]
-                if rows
-                else [("nothing to watch", "muted")]
-            )
-        where = names[0] if len(names) == 1 else f"{len(names)} hosts"
-        left: list[Span] = [
-            ("holdshort  ", "heading"),
-            span(where[:20] + "…" * (len(where) > 20), "strong"),
-            (" ", ""),
-        ]
-        for each in counts:
-            left += [("  ", ""), each]
-        mode = [("read-only  ", "warn")] if console.host.read_only else []
-        if unread := console.unread_changes.get(where):
-            roomy = f"{count(unread, 'change')} since you last looked ({clock(console.looked_before, time.time())})"
-            mode.append(
-                (f"{roomy}: press h  " if self.size.width >= 130 else f"{unread:,} new (h)  ", "accent")
-            )
-        self.query_one("#header", Bar).show(left, [*mode, (time.strftime("%H:%M"), "muted")])

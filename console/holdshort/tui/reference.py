@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from holdshort.host.interface import Host
 from holdshort.show.lines import SYMBOLS, Line, heading, labelled, line, mark, paragraph
+from holdshort.show.panels import section_lines
 from holdshort.tui.document import Document
-from holdshort.tui.page import BACK, Page
+from holdshort.tui.page import BACK, HELP, Page
 from holdshort.tui.painting import set_titles
 
 _MEANINGS = {
@@ -28,8 +30,6 @@ _MOVING = (
 
 
 class TextPage(Page):
-    BINDINGS = [BACK]
-
     def __init__(self, title: str, read: Callable[[], list[Line]]) -> None:
         super().__init__()
         self._heading, self._read = title, read
@@ -46,7 +46,21 @@ class TextPage(Page):
         )
 
 
-def help_lines(sections: dict[str, Iterable[BindingType]]) -> list[Line]:
+class ToolchainPage(TextPage):
+    BINDINGS = [HELP, BACK]
+
+    def __init__(self, host: Host) -> None:
+        super().__init__("Toolchain", lambda: section_lines(host.toolchain())[1:])
+
+
+class KeysPage(TextPage):
+    BINDINGS = [BACK]
+
+    def __init__(self, sections: dict[str, Iterable[BindingType]]) -> None:
+        super().__init__("Keys", lambda: _help_lines(sections))
+
+
+def _help_lines(sections: dict[str, Iterable[BindingType]]) -> list[Line]:
     """From the bindings themselves, so that it cannot fall behind them."""
     lines: list[Line] = []
     for title, bindings in sections.items():

@@ -8,9 +8,10 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widgets import Button
 
+from holdshort.host.interface import Host
 from holdshort.model.requests import DECIDABLE, Approval, Push, Request, Review
 from holdshort.show.lines import Line, line, mark, paragraph, span
-from holdshort.show.review import review_lines
+from holdshort.show.review import review_lines, warning_lines
 from holdshort.text import shown
 from holdshort.tui.bars import Bar
 from holdshort.tui.dialogs import Ask, Confirm
@@ -73,7 +74,7 @@ class ReviewPage(Page):
             return None if review and review.diff else "It has no diff."
         if action not in ("approve", "reject", "merge"):
             return None
-        if self.console.hosts[self._key[0]].read_only:
+        if self._host.read_only:
             return "Decisions are off in read-only mode."
         if self._busy or review is None:
             return self._busy or "It could not be reviewed."
@@ -93,7 +94,7 @@ class ReviewPage(Page):
         set_titles(
             self.query_one(Document),
             shown(f"Review · {kind}{self._key[1]}"),
-            f"{others:,} more waiting" * bool(others),
+            f"{others:,} more waiting" if others else "",
         )
         # Someone else may decide it, or an agent replace it, while it is being read.
         listed = self.console.item(self._key[0], "queue", self._key[1])
@@ -119,48 +120,31 @@ class ReviewPage(Page):
         if self.refuses("approve") or (review := self._review) is None:
             return
         request, names = review.request, review.request.names_to_type
-        warnings = [line(mark("warn"), check.text) for check in review.checks if check.verdict == "warn"]
-        more = [line(f"and {len(warnings) - MOST_WARNINGS} more")] * (len(warnings) > MOST_WARNINGS)
-        lines = [
-            line(span(request.action.target, "strong")),
-            line(request.action.effect),
-            *warnings[:MOST_WARNINGS],
-            *more,
-        ]
+        approval, host = Approval(request.id, request.digest, tuple(names)), self._key[0]
 
         def go(answer: object) -> None:
             if answer:
                 self._working("Checking it again, and starting it…")
-                approve = partial(
-                    self.console.hosts[self._key[0]].approve,
-                    Approval(request.id, request.digest, tuple(names)),
+                self.console.carry_out(
+                    host, partial(self._host.approve, approval), self._move_on, self._refused
                 )
-                self.console.carry_out(self._key[0], approve, self._move_on, self._refused)
 
-        if names:
-            prompts = {f"Type {name} to confirm": "" for name in names}
-            ask = Ask(
-                f"Approve {request.id}?",
-                lines,
-                prompts,
-                lambda at, said: None if said.strip() == names[at] else "That is not its name.",
-            )
-            self.app.push_screen(ask, go)
+        def complaint(index: int, said: str) -> str | None:
+            return None if said.strip() == names[index] else "That is not its name."
+
+        title, lines = f"Approve {request.id}?", _in_brief(review)
+        if prompts := {f"Type {name} to confirm": "" for name in names}:
+            self.app.push_screen(Ask(title, lines, prompts, complaint), go)
         else:
-            self.app.push_screen(Confirm(f"Approve {request.id}?", lines), go)
+            self.app.push_screen(Confirm(title, lines), go)
 
     def action_reject(self) -> None:
-        host, request_id = self._key
+        reject, title = partial(self._host.reject, self._key[1]), f"Reject {self._key[1]}?"
 
         def go(answer: list[str] | None) -> None:
             if answer:
                 self._working("Rejecting…")
-                self.console.call(
-                    self,
-                    partial(self.console.hosts[host].reject, request_id, answer[0]),
-                    rejected,
-                    self._refused,
-                )
+                self.console.call(self, partial(reject, answer[0]), rejected, self._refused)
 
         def rejected(request: Request) -> None:
             self.console.tell(f"{request.id} rejected: {request.note}")
@@ -168,15 +152,8 @@ class ReviewPage(Page):
 
         if not self.refuses("reject"):
             prompts = {"Why? The agent is told this if it tries again.": ""}
-            self.app.push_screen(
-                Ask(
-                    f"Reject {request_id}?",
-                    (),
-                    prompts,
-                    lambda _, said: None if said.strip() else "Give a reason.",
-                ),
-                go,
-            )
+            ask = Ask(title, (), prompts, lambda _, said: None if said.strip() else "Give a reason.")
+            self.app.push_screen(ask, go)
 
     def action_merge(self) -> None:
         host, request_id = self._key
@@ -187,9 +164,11 @@ class ReviewPage(Page):
 
         if not self.refuses("merge"):
             self._working("Merging with the new tip, and running its check…")
-            self.console.call(
-                self, partial(self.console.hosts[host].merge, request_id), merged, self._refused
-            )
+            self.console.call(self, partial(self._host.merge, request_id), merged, self._refused)
+
+    @property
+    def _host(self) -> Host:
+        return self.console.hosts[self._key[0]]
 
     def _others(self) -> list[tuple[str, str]]:
         """Those still waiting, starting after this one."""
@@ -235,3 +214,10 @@ class ReviewPage(Page):
         elif self.is_attached:
             self._working("Decided.")
             self.action_back()
+
+
+def _in_brief(review: Review) -> list[Line]:
+    action, warnings = review.request.action, warning_lines(review)
+    if len(warnings) > MOST_WARNINGS:
+        warnings[MOST_WARNINGS:] = [line(f"and {len(warnings) - MOST_WARNINGS} more")]
+    return [line(span(action.target, "strong")), line(action.effect), *warnings]

@@ -71,6 +71,7 @@ class RowList(Widget, can_focus=True):
         super().__init__(id=id, classes="framed")
         self.contents = Contents()
         self.headed = headed
+        self.in_use = True  # a list that is not goes back to its worst rows
         self._index = self._top = 0
         self._chosen = False  # until the user moves it, the cursor stays with whatever is worst
         self._widths: list[int] = []
@@ -81,23 +82,19 @@ class RowList(Widget, can_focus=True):
         return self.contents.items[self._index] if self.contents.items else None
 
     def show(self, contents: Contents) -> None:
-        """The cursor stays on its row, wherever that has moved."""
-        before = self.selected
-        self.contents = contents
-        if before and self._chosen:
-            keys = (index for index, item in enumerate(contents.items) if item.key == before.key)
-            self._index = next(keys, self._index)
-        self._go(self._index)
+        before, self.contents = self.selected, contents
+        index = self._where_now(before) if before and self._chosen else self._index
+        if self._top:
+            self._top += index - self._index
+        if not self.in_use:
+            self._top = 0
+            if index >= self._room:
+                index, self._chosen = 0, False
+        self._go(index)
 
-    def select(self, row_id: str | None = None) -> None:
-        """Hold the cursor on this row, or on the one where it is."""
+    def hold(self) -> None:
+        """Keep the cursor on its row from now on."""
         self._chosen = True
-        self._go(
-            next(
-                (index for index, item in enumerate(self.contents.items) if item.row.id == row_id),
-                self._index,
-            )
-        )
 
     def action_move(self, step: int) -> None:
         if 0 <= self._index + step < len(self.contents.items):
@@ -116,12 +113,15 @@ class RowList(Widget, can_focus=True):
                 self.post_message(self.Opened())
 
     def on_mouse_scroll_down(self, _: MouseScrollDown) -> None:
+        self.focus()
         self._choose(self._index + 1)
 
     def on_mouse_scroll_up(self, _: MouseScrollUp) -> None:
+        self.focus()
         self._choose(self._index - 1)
 
     def on_resize(self) -> None:
+        self._top = 0
         self.show(self.contents)
 
     def watch_has_focus(self, focused: bool) -> None:
@@ -136,6 +136,13 @@ class RowList(Widget, can_focus=True):
     @property
     def _room(self) -> int:
         return max(1, self.size.height - self.headed)
+
+    def _where_now(self, before: Item) -> int:
+        """The cursor follows its row, unless that has just been snoozed and sinks out of the way."""
+        for index, item in enumerate(self.contents.items):
+            if item.key == before.key:
+                return self._index if item.row.status == "snoozed" != before.row.status else index
+        return self._index
 
     def _choose(self, index: int) -> None:
         self._chosen = True
@@ -161,13 +168,13 @@ class RowList(Widget, can_focus=True):
             limit = (
                 max(width // 4, width - used - wanted - 14) if index == 0 else min(WIDEST_COLUMN, width // 6)
             )
-            size = min(max(widest, len(name) * self.headed), max(9, limit)) if widest else 0
+            size = min(max(widest, len(name) if self.headed else 0), max(9, limit)) if widest else 0
             if index >= contents.lead and (
                 used + size + 2 + wanted > width or (size < widest and not self.headed)
             ):
                 break
             self._widths.append(size)
-            used += size + 2 * bool(size)
+            used += size + 2 if size else 0
 
     def _draw(self) -> None:
         contents, width = self.contents, self.size.width
@@ -179,7 +186,7 @@ class RowList(Widget, can_focus=True):
         if not contents.items:
             lines = [(row, False) for row in wrapped(line(span(contents.empty, "muted")), max(width, 10))]
         elif self.headed:
-            lines.insert(0, ([(f"  {self._cells(contents.columns)}Says", "muted")], False))
+            lines.insert(0, ([(f"  {''.join(self._cells(contents.columns))}Says", "muted")], False))
         before, self._drawn = self._drawn, lines
         for y in range(max(len(before), len(lines))):
             if before[y : y + 1] != lines[y : y + 1]:
@@ -187,28 +194,23 @@ class RowList(Widget, can_focus=True):
         set_titles(self, shown(contents.title), self._rest(), shown(contents.note))
 
     def _spans(self, row: Row) -> list[Span]:
-        first, calm = (
-            self._widths[0] + 2 if self._widths else 0,
-            row.status in ("ok", "pending", "snoozed") or self.contents.old,
-        )
-        label = cut(shown(row.cells[0]), first - 2) + "  " if first > 2 else ""
-        rest = self._cells(("", *row.cells[1:]))[len(label and " " * first) :]
+        label, *others = self._cells(row.cells) or [""]
+        rest, calm = "".join(others), row.status in ("ok", "pending", "snoozed") or self.contents.old
         status = "pending" if self.contents.old and row.status == "ok" else row.status
-        summary = span(row.summary, "muted" * calm)
+        summary = span(row.summary, "muted" if calm else "")
         when = shown(since(row.findings[0], time.time())) if row.findings else ""
         fits = 2 + cell_len(label + rest + summary[0] + when) <= self.size.width
         return [
             mark(status),
-            (label, "muted" * (row.status == "snoozed")),
+            (label, "muted" if row.status == "snoozed" else ""),
             (rest, "muted"),
             summary,
             (when if fits else "", "muted"),
         ]
 
-    def _cells(self, cells: Sequence[str]) -> str:
-        return "".join(
-            cut(shown(cell), size) + "  " for cell, size in zip(cells, self._widths, strict=False) if size
-        )
+    def _cells(self, cells: Sequence[str]) -> list[str]:
+        sized = zip(cells, self._widths, strict=False)
+        return [cut(shown(cell), size) + "  " if size else "" for cell, size in sized]
 
     def _rest(self) -> str:
         """A cut list says how many more there are, and how they stand."""
