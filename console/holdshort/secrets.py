@@ -13,8 +13,8 @@ _IN_SETTINGS = (
     r"api_?keys?|(?:access|secret|private|agent)_key|extra\.key|token|secret|pass(?:word|wd|phrase)|_pass"
 )
 _SECRET_NAME = re.compile(rf"(?:{_IN_CAPITALS}|{_IN_SETTINGS}|Authorization)$")
-# A name and a value of one word, long enough to be a secret, in YAML or JSON.
-_SETTING = r"""([\w.-]+)["']? *: *["']?([^\s"',\]}]{8,}+)(?=["',}]| *(?:#|\r?$))"""
+# A value of one word, long enough to be a secret, in YAML or JSON.
+_SETTING = r""": *["']?([^\s"',\]}]{8,}+)(?=["',}]| *(?:#|\r?$))"""
 # No character that a shell or a program would act on: a mask must never hide code from a reviewer.
 _VALUE = r"[\w+/=.~!@#%^*-]"
 _RANDOM = rf"(?={_VALUE}{{0,200}}\d)(?={_VALUE}{{0,200}}[A-Za-z]){_VALUE}{{8,}}+(?![(\[])"
@@ -63,11 +63,10 @@ def learn(variables: Mapping[str, str]) -> None:
 
 def learn_from_text(settings: str) -> None:
     """From YAML or JSON that has not been parsed, which is far quicker, and works for a broken file too."""
-    likely = re.compile(r"key|token|secret|pass|_pwd|_pat")
-    for line in settings.split("\n"):
-        if likely.search(line.lower()):
-            for name, value in re.findall(_SETTING, f" {line}".partition(" #")[0]):
-                learn({name: value})
+    for value in re.finditer(_SETTING, settings):
+        name = settings[max(0, value.start() - 200) : value.start()].rpartition("\n")[2]
+        if " #" not in f" {name}" and is_secret_name(name.rstrip(" \"'")):
+            learn_values([value[1]])
 
 
 def learn_values(values: Iterable[str]) -> None:

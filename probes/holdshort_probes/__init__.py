@@ -1,1 +1,1 @@
-"""Observe: read the host and return frozen dataclasses. Nothing here judges, and nothing here changes it."""
+"""Observe: read the host and return frozen structs. Nothing here judges, and nothing here changes it."""

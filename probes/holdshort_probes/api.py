@@ -3,8 +3,9 @@
 import socket
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from holdshort_probes.files import dig, number, scalar
 from holdshort_probes.settings import Settings, truthy
@@ -15,8 +16,7 @@ MIN_KEY_LENGTH = 16
 HEALTH_DEADLINE = 2.0
 
 
-@dataclass(frozen=True)
-class Api:
+class Api(Struct, frozen=True):
     enabled: bool
     host: str
     port: int
@@ -30,8 +30,7 @@ class Api:
         return f"its key is under {MIN_KEY_LENGTH} characters" if self.key_length < MIN_KEY_LENGTH else None
 
 
-@dataclass(frozen=True)
-class Health:
+class Health(Struct, frozen=True):
     at: float
     fault: str | None  # why `/health` gave no 200
 

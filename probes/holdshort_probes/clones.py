@@ -4,10 +4,12 @@ import os
 import re
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there, modified
 from holdshort_probes.git import GitError, config_in_effect, git, git_output
 from holdshort_probes.push_rule import HELPER_KEY, RULE_KEY, escaping_remotes, helper_fault, open_prefixes
@@ -34,26 +36,24 @@ _REMOTE_URL = re.compile(r"remote\.(.+)\.url")
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status --porcelain=v2`
 
 
-@dataclass(frozen=True)
-class Upstream:
+class Upstream(Confidential, frozen=True):
     """The branch that a clone follows. Worktrees that follow the same one have equal values."""
 
     common_dir: str
     remote: str
     ref: str
-    url: str = field(repr=False)  # may hold a password
+    url: str  # may hold a password
     tracking_tip: str | None  # what the clone last heard; None without a tracking ref
-    ssh_command: str | None = field(repr=False)
+    ssh_command: str | None
     # Equal for clones that would get the same answer from the remote.
-    access: tuple[object, ...] = field(repr=False)
+    access: tuple[object, ...]
 
     @property
     def name(self) -> str:
         return f"{self.remote}/{self.ref.removeprefix('refs/heads/')}"
 
 
-@dataclass(frozen=True)
-class Clone:
+class Clone(Confidential, frozen=True):
     path: str
     read_at: float
     git_dir: str
@@ -62,7 +62,7 @@ class Clone:
     head: str | None  # None before the first commit
     branch: str | None  # None when detached
     upstream: Upstream | None
-    urls: dict[str, str] = field(repr=False)  # by remote
+    urls: dict[str, str]  # by remote
     guarded: bool
     guard_fault: str | None
     escapes: tuple[str, ...]  # of a guarded clone: the remotes and prefixes whose pushes get round the guard
@@ -80,8 +80,7 @@ class Clone:
         return self.common_dir.removesuffix("/.git") if self.git_dir != self.common_dir else None
 
 
-@dataclass(frozen=True)
-class NoClone:
+class NoClone(Struct, frozen=True):
     path: str
     read_at: float
     cause: str

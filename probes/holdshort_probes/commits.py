@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from git import Repo
 from git.exc import GitError as GitPythonError
 from git.exc import ODBError
+from msgspec import Struct
 
 from holdshort_probes.git import GitError
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(Struct, frozen=True):
     id: str
     author: str
     at: float

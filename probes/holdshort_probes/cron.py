@@ -4,10 +4,12 @@ import os
 import re
 import stat
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
+from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import Problem, Unreadable, dig, modified, number, read_bytes, read_json, scalar
 from holdshort_probes.times import epoch
 
@@ -20,21 +22,19 @@ _RESTARTS_GATEWAY = re.compile(
 _RUNS_PASS = re.compile(r"\bholdshort pass (\w[\w-]*(?:\.[\w-]+)*)")
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(Struct, frozen=True):
     kind: str  # cron, interval or once
     expr: str | None
     minutes: int | None
     run_at: float | None
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Confidential, frozen=True):
     profile: str
     id: str
     has_id: bool
     name: str
-    prompt: str = field(repr=False)
+    prompt: str
     schedule: Schedule | None
     enabled: bool
     state: str | None
@@ -61,8 +61,7 @@ class Job:
         return f"{self.profile}/{self.id}"
 
 
-@dataclass(frozen=True)
-class JobStore:
+class JobStore(Struct, frozen=True):
     profile: str
     home: Path
     jobs: tuple[Job, ...] = ()

@@ -4,8 +4,10 @@ import hashlib
 import os
 import re
 import shutil
-from dataclasses import dataclass, field
 
+from msgspec import Struct
+
+from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import Problem
 from holdshort_probes.kernel import any_process_named
 from holdshort_probes.runner import run
@@ -13,16 +15,14 @@ from holdshort_probes.runner import run
 _VARIABLE = re.compile(r"(\w+)\s*=\s*(.*)")
 
 
-@dataclass(frozen=True)
-class CrontabLine:
+class CrontabLine(Confidential, frozen=True):
     id: str  # from its text, so that it stays the same when other lines move
     expr: str
-    command: str = field(repr=False)
+    command: str
     zone: str | None
 
 
-@dataclass(frozen=True)
-class Crontab:
+class Crontab(Struct, frozen=True):
     installed: bool
     lines: tuple[CrontabLine, ...] = ()
     problem: Problem | None = None

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+
+from msgspec import Struct
 
 from holdshort_probes.files import Problem
 
@@ -12,8 +13,7 @@ DEPTH = 3
 DEPENDENCY_FOLDERS = {"node_modules", "vendor", "venv", "site-packages", "bower_components", "__pycache__"}
 
 
-@dataclass(frozen=True)
-class Discovery:
+class Discovery(Struct, frozen=True):
     clones: tuple[str, ...]
     problems: tuple[Problem, ...]  # folders that were named as a place to search and could not be listed
     closed: tuple[str, ...] = ()  # folders further down that could not; most were never ours to read

@@ -1,10 +1,11 @@
 """What a gateway wrote about itself. All of it outlives the process, so all of it is only a claim."""
 
 import os
-from dataclasses import dataclass
 from itertools import starmap
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from holdshort_probes.files import Problem, Unreadable, dig, modified, number, read_json, scalar
 from holdshort_probes.times import epoch
@@ -14,16 +15,14 @@ RECORDS = ("gateway.pid", "gateway.lock", STATE)
 HEARTBEAT = "state/gateway.heartbeat"
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(Struct, frozen=True):
     file: str
     pid: int
     start_ticks: int | None
     program: str | None
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(Struct, frozen=True):
     name: str
     state: str | None
     error: str | None
@@ -31,8 +30,7 @@ class Platform:
     writer_pid: int | None
 
 
-@dataclass(frozen=True)
-class Claims:
+class Claims(Struct, frozen=True):
     records: tuple[Record, ...]
     state: str | None
     state_pid: int | None

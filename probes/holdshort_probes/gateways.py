@@ -3,14 +3,16 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from msgspec import Struct
+from msgspec.structs import replace
 
 from holdshort_probes.api import Api, Health, api_settings, read_health
+from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import Problem, dig, modified
 from holdshort_probes.gateway_files import Claims, Record, read_claims
 from holdshort_probes.hermes import checkout_above, head_then_and_now
@@ -25,8 +27,7 @@ HEALTH_EVERY = 60
 BOT_TOKENS = ("TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
 
 
-@dataclass(frozen=True)
-class Gateway:
+class Gateway(Confidential, frozen=True):
     profile: str
     home: Path
     claims: Claims
@@ -42,7 +43,7 @@ class Gateway:
     changed_code: str | None
     units: tuple[Unit, ...]
     settings_problems: tuple[Problem, ...]
-    token_digests: Mapping[str, bytes] = field(repr=False)
+    token_digests: Mapping[str, bytes]
     health: Health | None = None
 
     @property
@@ -54,8 +55,7 @@ class Gateway:
         return _on_port(self.listeners, self.api) if self.api.enabled else None
 
 
-@dataclass(frozen=True)
-class Gateways:
+class Gateways(Struct, frozen=True):
     read_at: float
     gateways: tuple[Gateway, ...]
     problem: Problem | None = None

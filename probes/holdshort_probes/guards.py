@@ -5,9 +5,10 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from holdshort_probes.files import Unreadable, dig, read_json, read_text
 from holdshort_probes.git import config_count
@@ -18,8 +19,7 @@ PLUGIN_FILES = ("__init__.py", "plugin.yaml", "guard.json")
 _WRAPPER_MARK = "# holdshort-guard: "
 
 
-@dataclass(frozen=True)
-class Wrapper:
+class Wrapper(Struct, frozen=True):
     """A job's pre-run script."""
 
     pass_name: str
@@ -34,8 +34,7 @@ class Wrapper:
         return _WRAPPER_MARK + json.dumps({**about, "command": self.command})
 
 
-@dataclass(frozen=True)
-class Plugin:
+class Plugin(Struct, frozen=True):
     command: tuple[str, ...]  # empty when its files have gone
     enabled: bool
     parks_pushes: bool

@@ -5,14 +5,14 @@ import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from holdshort_probes.files import Unreadable, dig, modified, number, read_bytes, read_json, read_text
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(Struct, frozen=True):
     path: str
     cached_behind: int | None  # what `hermes --version` would repeat; -1 for "some"
     cached_at: float | None

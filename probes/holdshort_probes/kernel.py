@@ -1,14 +1,15 @@
 """What the kernel says: processes and the sockets that they own."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
+from msgspec import Struct
+
+from holdshort_probes.confidential import Confidential
 
 
-@dataclass(frozen=True)
-class Process:
+class Process(Confidential, frozen=True):
     pid: int
     name: str
     uid: int
@@ -16,7 +17,7 @@ class Process:
     start_ticks: int  # since boot: unlike the time, a clock correction does not move it
     state: str
     unit: str | None  # the systemd service that it runs in
-    env: dict[str, str] = field(repr=False)
+    env: dict[str, str]
 
     @property
     def zombie(self) -> bool:
@@ -27,8 +28,7 @@ class Process:
         return self.state in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP)
 
 
-@dataclass(frozen=True)
-class Listener:
+class Listener(Struct, frozen=True):
     host: str
     port: int
     pid: int | None  # None: another account's, so the owner is unknown and the port is not free
@@ -42,8 +42,7 @@ class Listener:
         return port == self.port and (host == self.host or host in everywhere or self.host in everywhere)
 
 
-@dataclass(frozen=True)
-class Sockets:
+class Sockets(Struct, frozen=True):
     listeners: tuple[Listener, ...]
     calling_out: frozenset[int]  # pids with an established connection that they opened
 

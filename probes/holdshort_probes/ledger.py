@@ -3,9 +3,10 @@
 import sqlite3
 from collections import defaultdict
 from contextlib import closing
-from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from msgspec import Struct
 
 from holdshort_probes.files import Problem, Unreadable, number, read_bytes, scalar
 from holdshort_probes.kernel import read_process
@@ -15,8 +16,7 @@ _QUERY = """SELECT job_id, status, claimed_at, finished_at, error, pid, process_
             FROM executions ORDER BY claimed_at DESC"""
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True):
     status: str  # Hermes's word, or "abandoned" for a run whose process has gone
     started_at: float | None
     finished_at: float | None
@@ -28,9 +28,8 @@ class Run:
         return self.status in ("claimed", "running")
 
 
-@dataclass(frozen=True)
-class Ledger:
-    runs: dict[str, list[Run]] = field(default_factory=dict)  # by job id, newest first
+class Ledger(Struct, frozen=True):
+    runs: dict[str, list[Run]] = {}  # by job id, newest first
     problem: Problem | None = None
 
 

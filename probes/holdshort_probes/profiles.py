@@ -3,9 +3,10 @@
 import os
 import re
 import stat
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from msgspec import Struct
 
 from holdshort_probes.files import Problem, Unreadable, modified, read_text
 
@@ -17,8 +18,7 @@ SECRET_FILES = (".env", "auth.json")
 Exclusion = Literal["file", "dangling", "default", "case", "name", "tombstoned", "unreadable", "ghost"]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     name: str
     path: Path
     real_path: Path
@@ -34,8 +34,7 @@ class Entry:
         return self.exclusion is None
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     root: Path
     entries: tuple[Entry, ...]  # `default` first; empty without a Hermes root
     problem: Problem | None  # the folder could not be listed, so the entries are not all there is

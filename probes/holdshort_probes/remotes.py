@@ -6,8 +6,9 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from holdshort_probes.clones import Clone, NoClone, Upstream
 from holdshort_probes.files import Unreadable, read_bytes
@@ -33,8 +34,7 @@ _REFUSED_LOGIN = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     at: float
     fetched: bool  # False: only listed, so the tip's objects may not be in the clone
     tip: str | None = None  # None without an error: the remote has no such branch
@@ -49,14 +49,12 @@ class Answer:
         return "a private git fetch" if self.fetched else "git ls-remote"
 
 
-@dataclass(frozen=True)
-class Distance:
+class Distance(Struct, frozen=True):
     ahead: int
     behind: int
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(Struct, frozen=True):
     """A clone, its remote's answer once there is one, and the distance where it can be counted."""
 
     clone: Clone | NoClone

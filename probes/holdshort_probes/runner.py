@@ -8,8 +8,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
+
+from msgspec import Struct
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -20,8 +21,7 @@ GRACE = 0.5  # between SIGTERM, on which git removes its lock files, and SIGKILL
 _TIMED_OUT = "timed out after"
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     code: int | None  # None: it never started or was stopped, and `err` says which
     out: str
     err: str

@@ -3,21 +3,20 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from holdshort_probes.confidential import Confidential
 from holdshort_probes.envfile import read_env
 from holdshort_probes.files import Problem, Unreadable, dig, modified, read_text, scalar
 from holdshort_probes.yamlfile import parse_yaml
 
 
-@dataclass(frozen=True)
-class Settings:
-    config: Mapping[str, Any] = field(repr=False)
-    flat_config: Mapping[str, str] = field(repr=False)  # every value by its dotted key
-    env: Mapping[str, str] = field(repr=False)
+class Settings(Confidential, frozen=True):
+    config: Mapping[str, Any]
+    flat_config: Mapping[str, str]  # every value by its dotted key
+    env: Mapping[str, str]
     problems: tuple[Problem, ...]
     changed_at: Mapping[str, float]  # by file name
 

@@ -6,7 +6,8 @@ import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from holdshort_probes.runner import pool, run
 
@@ -30,8 +31,7 @@ _WANTS_OTHER_ARGUMENTS = re.compile(
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     name: str
     path: str | None  # None: absent, or there in name only
     version: str | None

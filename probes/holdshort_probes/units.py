@@ -4,8 +4,9 @@ import os
 import pwd
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from holdshort_probes.files import Unreadable, read_text
 
@@ -13,8 +14,7 @@ SYSTEM_UNITS = Path("/etc/systemd/system")
 LINGER = Path("/var/lib/systemd/linger")
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(Struct, frozen=True):
     name: str
     home: Path
     user: bool  # run by the account's own service manager

@@ -1,15 +1,15 @@
 """One HTTP GET."""
 
-from dataclasses import dataclass
 from http.client import HTTPException
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
 
+from msgspec import Struct
+
 MAX_BODY = 2**22
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     outcome: str
     body: str | None = None  # None unless the status was 2xx
 

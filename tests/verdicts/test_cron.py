@@ -4,9 +4,9 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from holdshort.survey.hermes import Hermes
 from holdshort.text import iso

@@ -4,8 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from tempfile import TemporaryFile
+
+from msgspec import Struct
 
 from holdshort.actions.objects import Objects
 from holdshort.model.requests import Check, FileLine
@@ -37,8 +38,7 @@ _MODES = {_EXECUTABLE: "executable", _SYMLINK: "symlink", _SUBMODULE: "submodule
 _MODE_CHANGES = {(_EXECUTABLE, _EXECUTABLE): None, (_EXECUTABLE, _PLAIN): "not executable"}
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(Struct, frozen=True):
     files: tuple[FileLine, ...] = ()
     text: str = ""
     flags: tuple[Check, ...] = ()
@@ -63,11 +63,10 @@ def read_diff(objects: Objects, commits: Sequence[str]) -> Diff:
     return Diff(listed, text, tuple(Check("warn", warning) for warning in warnings))
 
 
-@dataclass
-class _Touched:
+class _Touched(Struct):
     """What all the commits did to one path."""
 
-    words: list[str] = field(default_factory=list)
+    words: list[str] = []
     largest: int = 0
 
     def __str__(self) -> str:

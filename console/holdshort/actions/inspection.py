@@ -3,8 +3,8 @@
 import os
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from holdshort.actions.objects import Objects, Remote
@@ -18,10 +18,9 @@ from holdshort.text import seconds, short, tilde
 from holdshort_probes.git import GitError, short_reason
 
 
-@dataclass
-class Inspection:
+class Inspection(Struct):
     request: Request  # as it stands afterwards
-    checks: list[Check] = field(default_factory=list)
+    checks: list[Check] = []
     remote: Remote | None = None
 
 

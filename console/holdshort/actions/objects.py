@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from tempfile import TemporaryFile, mkdtemp
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from holdshort.actions.transport import Transport, sealed_environment
@@ -22,8 +22,7 @@ TRANSFER_DEADLINE = 900
 PUBLISHED = ("refs/heads/", "refs/tags/")
 
 
-@dataclass(frozen=True)
-class Remote:
+class Remote(Struct, frozen=True):
     refs: Mapping[str, str]
     symbolic: frozenset[str] = frozenset()
 

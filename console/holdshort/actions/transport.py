@@ -3,10 +3,10 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 from holdshort.model.requests import Push
 from holdshort.store.queue import digest_of
+from holdshort_probes.confidential import Confidential
 from holdshort_probes.git import GitError, config_variables, git, push_addresses, scoped_config
 from holdshort_probes.push_rule import PUSH_PREFIX
 from holdshort_probes.urls import without_login
@@ -23,10 +23,9 @@ _CLONE_SCOPES = ("local", "worktree")
 _SSH_VARIABLES = ("GIT_SSH_COMMAND", "GIT_SSH")
 
 
-@dataclass(frozen=True)
-class Transport:
+class Transport(Confidential, frozen=True):
     url: str
-    env: dict[str, str] = field(repr=False)
+    env: dict[str, str]
     shown: tuple[str, ...]
     clone_settings: tuple[
         str, ...

@@ -5,7 +5,6 @@ import os
 import re
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from holdshort.store.database import Store
 from holdshort.text import seconds
 from holdshort_probes.census import find_paths
 from holdshort_probes.clones import Clone, NoClone, read_clone
+from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there
 from holdshort_probes.git import GitError
 from holdshort_probes.hermes import is_checkout
@@ -45,13 +45,12 @@ class Planned(NamedTuple):
 NOT_APPLYING = Outcome(None, "does not apply: no job runs this pass, and you are not its caller")
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(Confidential, frozen=True):
     """Whoever will do the writing: this process, or the job that uses the pass."""
 
     label: str
     cwd: str | None
-    env: Mapping[str, str] = field(repr=False)
+    env: Mapping[str, str]
     job: str | None = None
 
 

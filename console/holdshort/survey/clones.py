@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from holdshort.config.load import Config
 from holdshort.model.panels import Panel

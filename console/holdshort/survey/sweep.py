@@ -5,8 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import partial
+
+from msgspec import Struct
 
 from holdshort_probes.clones import Clone, NoClone, Upstream, read_clone
 from holdshort_probes.remotes import Answer, Reading, compare, fetch, list_tip
@@ -19,11 +20,10 @@ THREADS_PER_SERVER = 16
 MOST_DOUBLINGS = 3  # of the wait before a remote that failed is asked again
 
 
-@dataclass
-class _Followed:
+class _Followed(Struct):
     """One upstream, and where we stand with it."""
 
-    clones: dict[str, Clone] = field(default_factory=dict)  # by path: its worktrees that follow it
+    clones: dict[str, Clone] = {}  # by path: its worktrees that follow it
     answer: Answer | None = None
     failures: int = 0
     asking: bool = False

@@ -1,8 +1,9 @@
 """Changes, not samples: what differs between a panel and how its rows last stood."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from holdshort.model.events import Event
 from holdshort.model.history import Known, Standing
@@ -38,10 +39,9 @@ class Measurement(NamedTuple):
     at: float | None  # None: it is not yet whole
 
 
-@dataclass
-class Difference:
-    events: list[Event] = field(default_factory=list)
-    standings: dict[str, Standing | None] = field(default_factory=dict)  # the changed ones; None if gone
+class Difference(Struct):
+    events: list[Event] = []
+    standings: dict[str, Standing | None] = {}  # the changed ones; None if gone
 
 
 def difference(

@@ -1,8 +1,8 @@
 """Clones: HEAD against what the remote has now, beside what git status claims."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from holdshort.model.panels import Evidence, Finding, Link, Panel, Row
@@ -19,16 +19,15 @@ from holdshort_probes.remotes import Answer, Reading
 from holdshort_probes.urls import without_login
 
 
-@dataclass(frozen=True)
-class CloneRecords:
+class CloneRecords(Struct, frozen=True):
     """What the config, the jobs and our store know about clones."""
 
-    last_fetches: Mapping[str, float] = field(default_factory=dict)
-    carrying: Mapping[str, Request] = field(default_factory=dict)  # by commit
-    canonical: ByRemote = field(default_factory=dict)
+    last_fetches: Mapping[str, float] = {}
+    carrying: Mapping[str, Request] = {}  # by commit
+    canonical: ByRemote = {}
     named: frozenset[str] = frozenset()
     guarded: frozenset[str] = frozenset()  # as installed, whatever their config says now
-    jobs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    jobs: Mapping[str, Sequence[str]] = {}
     hermes: Checkout | None = None
 
 

@@ -1,7 +1,8 @@
 """Guards on jobs and profiles."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from holdshort.model.panels import Finding
 from holdshort.model.passes import Gate
@@ -13,8 +14,7 @@ from holdshort_probes.ledger import Run
 NOT_SEEN = "not yet seen working"
 
 
-@dataclass(frozen=True)
-class JobGuard:
+class JobGuard(Struct, frozen=True):
     pass_name: str | None
     fault: str | None
     installed_at: float | None
@@ -29,8 +29,7 @@ class JobGuard:
         return "broken" if self.fault else "guarded" if self.gate else NOT_SEEN
 
 
-@dataclass(frozen=True)
-class ProfileGuard:
+class ProfileGuard(Struct, frozen=True):
     fault: str | None
     caveat: str | None
     seen_at: float | None

@@ -4,10 +4,10 @@ import hashlib
 import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from holdshort.model.panels import Evidence, Finding, Link, Row
@@ -29,8 +29,7 @@ _BOOKED_WITHIN = 60  # seconds between the ledger's record of a run and that of 
 _GOOD_STATUSES = (None, "ok", "delivery_failed", "delivery_queued")
 
 
-@dataclass(frozen=True)
-class JobRecords:
+class JobRecords(Struct, frozen=True):
     """What is known about jobs from outside their own files."""
 
     guards: Mapping[str, JobGuard]  # by the job's key

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from holdshort.model.panels import Finding
 from holdshort.text import some
@@ -12,8 +13,7 @@ from holdshort_probes.gateways import Gateway, Gateways
 from holdshort_probes.kernel import Listener
 
 
-@dataclass(frozen=True)
-class Neighbours:
+class Neighbours(Struct, frozen=True, dict=True):
     seen: Gateways
     no_api: Collection[str] = ()
 

@@ -1,6 +1,6 @@
 """Whether anything ticks a profile's jobs."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from holdshort.text import clock
 from holdshort_probes.cron import TICKER_LIMIT, JobStore
@@ -12,8 +12,7 @@ from holdshort_probes.settings import Settings
 _LAST_TICK_WITHIN = 35  # seconds after its last trace, in which a gateway may still have been alive
 
 
-@dataclass(frozen=True)
-class Scheduler:
+class Scheduler(Struct, frozen=True):
     """One profile's jobs, with what is known about running them."""
 
     store: JobStore
