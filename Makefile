@@ -10,7 +10,7 @@ run: .venv/.installed
 	$(BIN)/holdshort
 
 test: .venv/.dev .venv-hermes/.installed
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 4 --dist worksteal
 
 soak: .venv/.dev
 	HOLDSHORT_SOAK=1 $(BIN)/pytest tests/actions/test_interruptions.py -rP
