@@ -28,6 +28,9 @@ SCREENS = {
     "fix": (("j", "x"), "Nothing is lost"),
     "history": (("h",), "appeared"),
     "compare": (("c",), "odd one out"),
+    "reject": (("a", "wait:Digest", "r"), "enter OK"),
+    "snooze": (("z",), "For how long?"),
+    "toolchain": (("t",), "sha256"),
     "help": (("question_mark",), "Here"),
     "palette": (("colon",), "Evidence"),
     "hosts": ((), "connection refused"),
@@ -60,11 +63,8 @@ async def shoot(box, file, screen, size, theme):
         picture = terminal.app.export_screenshot(title="holdshort", simplify=True)
     # No font is downloaded, and renderers that ignore textLength still get the columns right.
     picture = re.sub(r"@font-face \{.*?\}\s*", "", picture, flags=re.DOTALL)
-    file.write_text(
-        picture.replace("<svg ", '<svg xml:space="preserve" ', 1).replace(
-            "font-size: 20px", "font-size: 19.82px"
-        )
-    )
+    picture = picture.replace("Fira Code,", "DejaVu Sans Mono, Menlo,").replace("size: 20px", "size: 20.27px")
+    file.write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1))
 
 
 async def main(folder=None, theme=None):

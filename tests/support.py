@@ -24,6 +24,14 @@ class Box(Sandbox):
         self.repos, self.profiles = Repositories(self), Profiles(self)
         self.git = self.repos.git
         self.state = self.home / ".local/state/holdshort"
+        self._cleanup.callback(self._outwait_consoles)
+
+    def _outwait_consoles(self):
+        """One in a terminal ends on the hang-up, and until then would make its state folder again."""
+        if any(self.root.glob("tmux-*")):
+            until(
+                lambda: ["holdshort"] not in (each.info["cmdline"][-1:] for each in processes_of(self.home))
+            )
 
     def cli(self, *args, **options):
         result = self.run("holdshort", *map(str, args), **options)
@@ -171,17 +179,8 @@ class Tmux:
         )
         until(self._socket.exists)
         self("set", "-g", "status", "off", ";", "set", "-g", "default-shell", "/bin/sh")
-        self(
-            "new-session",
-            "-d",
-            "-c",
-            box.home,
-            "-x",
-            size[0],
-            "-y",
-            size[1],
-            f"PATH={box.env['PATH']}; {command}",
-        )
+        with_our_path = f"PATH={box.env['PATH']}; {command}"
+        self("new-session", "-d", "-c", box.home, "-x", size[0], "-y", size[1], with_our_path)
 
     def __call__(self, *args):
         return self._box.run("tmux", "-u", "-S", self._socket, *map(str, args)).stdout

@@ -104,6 +104,14 @@ async def test_the_footer_has_only_keys_that_apply_and_the_others_say_why(box, c
         await terminal.see("x Fix")
 
 
+async def test_on_a_narrow_header_the_clock_gives_way_first(box, clones):
+    host = box.host(read_only=True)
+    host.name = "atlas"
+    async with console(host, size=(42, 12)) as terminal:
+        await terminal.see("1 warn")
+        assert terminal.text.split("\n")[0].endswith("read-only ")
+
+
 async def test_mouse_help_palette_and_toolchain(box, clones):
     box.config('[toolchain]\ntools = ["git"]\nmanifest = "~/tools.json"')
     stated = box.cli("toolchain", "write").stdout.split()[-1]

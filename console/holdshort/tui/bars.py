@@ -23,9 +23,14 @@ class Bar(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        gap = self.size.width - 2 - sum(cell_len(text) for text, _ in (*self._left, *self._right))
-        right = [(" " * gap, ""), *self._right] if gap > 0 and self._right else []
+        right = list(self._right)
+        while right and self._gap(right) < 0:  # the last give way first
+            right.pop()
+        right = [(" " * self._gap(right), ""), *right] if right else []
         return strip_of(self, [(" ", ""), *self._left, *right], self.size.width)
+
+    def _gap(self, right: Sequence[Span]) -> int:
+        return self.size.width - 2 - sum(cell_len(text) for text, _ in (*self._left, *right))
 
 
 class KeyBar(Bar):

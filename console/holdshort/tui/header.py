@@ -22,16 +22,16 @@ class Header(Bar):
         left: list[Span] = [("holdshort  ", "heading"), span(name, "strong"), (" ", "")]
         for each in _standing([snapshots[host] for host in hosts if host in snapshots], len(hosts)):
             left += [("  ", ""), each]
-        self.show(left, [*self._asides(where), (time.strftime("%H:%M"), "muted")])
+        self.show(left, [*self._asides(where), (time.strftime("  %H:%M"), "muted")])
 
     def _asides(self, host: str) -> Iterator[Span]:
         console = console_of(self)
         if console.host.read_only:
-            yield "read-only  ", "warn"
+            yield "  read-only", "warn"
         if unread := console.unread_changes.get(host):
             looked = clock(console.looked_before, time.time())
-            roomy = f"{count(unread, 'change')} since you last looked ({looked}): press h  "
-            yield roomy if self.app.size.width >= ROOMY_FROM else f"{unread:,} new (h)  ", "accent"
+            roomy = f"  {count(unread, 'change')} since you last looked ({looked}): press h"
+            yield roomy if self.app.size.width >= ROOMY_FROM else f"  {unread:,} new (h)", "accent"
 
 
 def _standing(snapshots: Sequence[Snapshot], hosts: int) -> list[Span]:
