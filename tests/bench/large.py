@@ -157,7 +157,7 @@ async def soaked(refreshes):
         gc.collect()
         ourselves = psutil.Process()
         children = len(ourselves.children()) - stand_ins
-        return f"{ourselves.memory_info().rss / 1e6:.0f} MB, {ourselves.num_fds()} descriptors, {threading.active_count()} threads, {children} children"
+        return f"{ourselves.memory_info().rss / 1e6:.0f} MB, {sys.getallocatedblocks():,} blocks, {ourselves.num_fds()} descriptors, {threading.active_count()} threads, {children} children"
 
     stand_ins = len(psutil.Process().children())
     async with console(size=(160, 45)) as terminal:
@@ -171,7 +171,7 @@ async def soaked(refreshes):
                 return snapshot.complete and all(panel.measured_at > asked for panel in snapshot.panels)
 
             await terminal.wait(fresh)
-            if number in (200, refreshes):
+            if number and not number % (refreshes // 5):
                 await asyncio.sleep(1)
                 print(f"After {number:,} refreshes: {usage()}", flush=True)
 
