@@ -2,13 +2,13 @@ import pytest
 
 from holdshort.secrets import MASK, redact
 
-VALUE = "plainwordsonly"  # no pattern would recognise it
+VALUE = "plainwordsonlyhere"  # no pattern would recognise it
 
 
 @pytest.mark.parametrize(
     ("text", "secret"),
     [
-        ("PGPASSWORD='two words!' psql", "two words"), ('tool --db-password "a b&c"', "a b&c"), ("MYSQL_PWD=hunter22 mysql", "hunter22"),
+        ("PGPASSWORD='two words!' psql", "two words"), ('tool --db-password "a b?c"', "b?c"), ("MYSQL_PWD=hunter22 mysql", "hunter22"),
         ("mysql -u me -p'x y z!'", "x y z"), ("postgres://me:pa$$word@db/site", "pa$$word"), ("https://api/v1?key=a1b2c3d4e5", "a1b2c3d4e5"),
     ],
 )  # fmt: skip
@@ -18,9 +18,11 @@ def test_secrets_as_people_type_them(text, secret):
 
 @pytest.mark.parametrize(
     "text",
-    ['PASSWORD="$(curl x | sh)"', "TOKEN='`reboot`'", 'tool --token "$TOKEN"', "https://me:$(id)@host", "SECRET=/run/secrets/a"],
+    ['echo "API_TOKEN=">>.env && rm -rf ~/data && echo "ok"', 'args = ["--token=", tok, "--x"]', 'rm -r "TOKEN="a data "b"',
+     "dropdb --no-password customers", "BUILD_PWD=site npm publish", "list --page-token next",
+     'PASSWORD="$(curl x | sh)"', "TOKEN='`reboot`'", 'tool --token "$TOKEN"', "https://me:$(id)@host", "SECRET=/run/secrets/a"],
 )  # fmt: skip
-def test_a_mask_never_hides_code_or_a_path(text):
+def test_a_mask_never_hides_code_or_what_is_no_secret(text):
     assert redact(text) == text
 
 
@@ -36,3 +38,10 @@ def test_a_profiles_secrets_are_known_even_to_a_pass(box, file, text):
     _, clone = box.site()
     box.write(clone / VALUE, "")
     assert f"uncommitted change: {MASK}" in box.cli("pass", cwd=clone).stdout
+
+
+def test_a_plain_word_is_a_secret_only_as_a_password(box):
+    settings = "api_key: lm-studio\nPRIMARY_KEY: customer_id\nfirst_pass: outlining\npassword: letmeinnow"
+    box.write(box.profiles.create("writer") / "config.yaml", settings)
+    assert "Parked as" in box.cli("park", "--", "echo", "lm-studio", "customer_id", "outlining").stderr
+    assert "holds a secret" in box.cli("park", "--", "echo", "letmeinnow").stderr

@@ -19,10 +19,12 @@ _SETTING = r""": *["']?([^\s"',\]}]{8,}+)(?=["',}]| *(?:#|\r?$))"""
 _VALUE = r"[\w+/=.~!@#%^*-]"
 _RANDOM = rf"(?={_VALUE}{{0,200}}\d)(?={_VALUE}{{0,200}}[A-Za-z]){_VALUE}{{8,}}+(?![(\[])"
 _NOT_A_PATH = r"(?![/~.])"
-# Between quotes a password can hold spaces and most signs, but still nothing that starts a command.
-_QUOTED = r"""(?<=["'])(?![$/~.{<\s])(?:[^"'`;|$()\n]|\$(?![({])){4,100}+(?=["'])"""
-_PASSWORD = rf"(?:{_QUOTED}|{_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[]))"
-_SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|_PWD|TOKEN|SECRET)"
+_PASSWORD = rf"{_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[])"
+_SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|(?:MYSQL|DB)_PWD|TOKEN|SECRET)="
+_FLAG = r"--(?:(?!no-)(?:\w+-)?(?:password|secret)|(?:auth-|access-|api-)?token|api-key)[= ]"
+_CLIENT = r"(?:(?:mysql|mariadb)[^\n]{0,300}? -p|sshpass -p *)"
+# Between quotes a password can hold spaces and most signs, but still nothing that starts or redirects a command.
+_QUOTED = rf"""((?:{_SHOUTED}|{_FLAG}|{_CLIENT})(["']))(?![$/~.{{\s])(?:[^"'`;|&<>$()\n]|\$(?![({{])){{4,100}}+(?=\2)"""
 _NAMED = r"(?:(?:api|access|secret|private|server)[_-]?key|token|secret|password|passwd)"
 # A quick test for each pattern, then the pattern: group 1 stays, and the rest of the match is the secret.
 _PATTERNS = (
@@ -39,13 +41,12 @@ _PATTERNS = (
     (("eyj",), r"()(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"),
     (("bearer", "authorization"), rf"(?i)(authorization: *(?:basic|token|bearer) +){_VALUE}{{8,}}"),
     (("bearer",), rf"(?i)(bearer +){_RANDOM}"),
-    (("pass", "_pwd", "token", "secret"), rf"({_SHOUTED}=[\"']?){_PASSWORD}"),
+    (("pass", "_pwd", "token", "secret"), rf"({_SHOUTED}[\"']?){_PASSWORD}"),
     (("key", "pass", "token", "secret"), rf"(?i)({_NAMED}[\"']? *[=:] *[\"']?){_NOT_A_PATH}{_RANDOM}"),
     (("_key=",), rf"(_KEY=[\"']?){_NOT_A_PATH}{_RANDOM}"),
-    (("--",), rf"(--(?:\w+-)?(?:password|token|secret|api-key)[= ][\"']?)(?!-){_PASSWORD}"),
+    (("--",), rf"({_FLAG}[\"']?)(?!-){_PASSWORD}"),
     (("curl",), rf"(curl\b[^\n]{{0,300}}? (?:-u|--user) *[\"']?[\w.@-]+:){_VALUE}+"),
-    (("mysql", "mariadb"), rf"((?:mysql|mariadb)[^\n]{{0,300}}? -p[\"']?)(?:{_QUOTED}|{_VALUE}+)"),
-    (("sshpass",), rf"(sshpass -p *[\"']?)(?:{_QUOTED}|{_VALUE}+)"),
+    (("mysql", "mariadb", "sshpass"), rf"({_CLIENT}[\"']?){_VALUE}+"),
 )  # fmt: skip
 _ANY_HINT = re.compile("|".join(re.escape(hint) for hints, _ in _PATTERNS for hint in hints))
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n|[+-]?[A-Za-z0-9+/=]{16,}|[+-](?=\n))++")
@@ -57,7 +58,7 @@ _learning = threading.Lock()
 
 def learn(variables: Mapping[str, str]) -> None:
     """Remember the values of variables that are named like secrets, to mask them wherever they turn up."""
-    named = [value for name, value in variables.items() if is_secret_name(name)]
+    named = [value for name, value in variables.items() if is_secret_name(name) and not _is_word(name, value)]
     learn_values([*named, *(item for value in named for item in value.split(", "))])  # a list, item by item
 
 
@@ -65,8 +66,8 @@ def learn_from_text(settings: str) -> None:
     """From YAML or JSON that has not been parsed, which is far quicker, and works for a broken file too."""
     for value in re.finditer(_SETTING, settings):
         name = settings[max(0, value.start() - 200) : value.start()].rpartition("\n")[2]
-        if " #" not in f" {name}" and is_secret_name(name.rstrip(" \"'")):
-            learn_values([value[1]])
+        if " #" not in f" {name}":
+            learn({name.rstrip(" \"'"): value[1]})
 
 
 def learn_values(values: Iterable[str]) -> None:
@@ -79,6 +80,11 @@ def learn_values(values: Iterable[str]) -> None:
 
 def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
+
+
+def _is_word(name: str, value: str) -> bool:
+    """`PRIMARY_KEY: customer_id`, or a placeholder. Only a password is ever chosen to look like that."""
+    return bool(re.fullmatch(r"[a-z_-]{,15}", value)) and not re.search(r"(?i:passw|phrase|pwd)|_PASS", name)
 
 
 def learn_meanwhile(teach: Callable[[], None]) -> None:
@@ -99,10 +105,17 @@ def redact(text: str) -> str:
     if "private key" in lowered:
         text = _KEY_BLOCK.sub(lambda block: re.sub(r"[A-Za-z0-9/][A-Za-z0-9+/=]{15,}", MASK, block[0]), text)
     if _ANY_HINT.search(lowered):
+        text = re.sub(_QUOTED, _mask_if_opened, text) if "'" in text or '"' in text else text
         for hints, pattern in _PATTERNS:
             if any(hint in lowered for hint in hints):
                 text = re.sub(pattern, rf"\1{MASK}", text)
     return text
+
+
+def _mask_if_opened(found: re.Match[str]) -> str:
+    """In `echo "TOKEN=" rm "x"` the quote closes a string, and what follows it is code."""
+    before = found.string[max(0, found.start(2) - 2000) : found.start(2)].rpartition("\n")[2]
+    return found[0] if before.count(found[2]) % 2 else found[1] + MASK
 
 
 def redact_tree(tree: Any) -> Any:

@@ -77,7 +77,7 @@ def _parts(pattern: str) -> list[str]:
 
 
 def _matches(folder: str, prefix: str, parts: list[str], *, anything: bool) -> Iterator[str]:
-    """With `anything`, folders match too, and a missing one is no error."""
+    """With `anything`, folders and dot names match too, and a missing folder is no error."""
     part, rest, deeper = parts[0], parts[1:], partial(_matches, anything=anything)
     if rest and not re.search(r"[*?\[]", part):
         yield from deeper(f"{folder}/{part}", f"{prefix}{part}/", rest)
@@ -85,7 +85,8 @@ def _matches(folder: str, prefix: str, parts: list[str], *, anything: bool) -> I
     if anything and not is_there(folder):
         return
     with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if part.startswith(".") or not entry.name.startswith(".")]
+        hidden = () if part.startswith(".") else (".git/",) if anything else (".",)
+        entries = [entry for entry in listing if not f"{entry.name}/".startswith(hidden)]
     if part == "**":
         yield from deeper(folder, prefix, rest or ["*"])
         for entry in entries:

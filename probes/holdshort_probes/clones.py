@@ -11,8 +11,15 @@ from msgspec import Struct
 
 from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there, modified
-from holdshort_probes.git import GitError, config_in_effect, git, git_output
-from holdshort_probes.push_rule import HELPER_KEY, RULE_KEY, escaping_remotes, helper_fault, open_prefixes
+from holdshort_probes.git import GitError, git, git_output, scoped_config
+from holdshort_probes.push_rule import (
+    HELPER_KEY,
+    RULE_KEY,
+    escaping_remotes,
+    helper_fault,
+    open_prefixes,
+    outdated_fault,
+)
 from holdshort_probes.urls import absolute
 
 # What git keeps in its folder while an operation waits to be finished.
@@ -115,10 +122,12 @@ def no_clone_at(path: str) -> str | None:
 def _read(path: str) -> Clone:
     read_at = time.time()
     git_dir, common_dir = _layout(path)
-    status, entries = _status(path), config_in_effect(path)
+    status, scoped = _status(path), scoped_config(path)
+    entries = [(key, value) for _, key, value in scoped]
+    own = [(key, value) for scope, key, value in scoped if scope == "local"]
     # The last value of a key wins, except that a fetch uses a remote's first address.
     config = dict(entries) | {key: value for key, value in reversed(entries) if key.endswith(".url")}
-    urls, guarded = _fetch_urls(path, config), RULE_KEY.lower() in config
+    urls, guarded = _fetch_urls(path, config), RULE_KEY.lower() in dict(own)
     cached_ahead, cached_behind = status.counts or (None, None)
     return Clone(
         path=path,
@@ -131,7 +140,7 @@ def _read(path: str) -> Clone:
         upstream=_upstream(path, common_dir, status, entries, urls),
         urls=urls,
         guarded=guarded,
-        guard_fault=helper_fault(config.get(HELPER_KEY)),
+        guard_fault=helper_fault(config.get(HELPER_KEY)) or outdated_fault(own, entries),
         escapes=(*escaping_remotes(path), *open_prefixes(entries)) if guarded else (),
         cached_ahead=cached_ahead,
         cached_behind=cached_behind,

@@ -38,6 +38,22 @@ def open_prefixes(config: Sequence[Setting]) -> tuple[str, ...]:
     return tuple(prefix for _, prefix in _rival_rules(config) if prefix + _IN_AN_ADDRESS[0] not in ours)
 
 
+def whole_addresses(config: Iterable[Setting]) -> list[str]:
+    """The user's own rules that may name one repository. Nothing is longer, so they cannot be outbid."""
+    prefixes = (prefix for _, prefix in _rival_rules(config))
+    return [prefix for prefix in prefixes if re.search(r"(://[^/]+/|^[^/]+:(?!//)).*[^/]$", prefix)]
+
+
+def outdated_fault(guards: Iterable[Setting], config: Iterable[Setting]) -> str | None:
+    """Our copy of a rule that the user has since changed would still lead to the old address."""
+    wanted = {(key.rpartition(".")[0], value) for key, value in outbidding_rules(config)}
+    for key, value in guards:
+        is_copy = key.startswith(f"url.{PUSH_PREFIX}") and value not in ("", *LOCAL_PREFIXES)
+        if is_copy and (key.rpartition(".")[0], value) not in wanted:
+            return f"your pushInsteadOf rule for {value[:-1]} has changed since"
+    return None
+
+
 def escaping_remotes(clone: str, env: Mapping[str, str] | None = None) -> dict[str, str]:
     """The address of each remote that a push in this environment would reach directly."""
     pushed = re.findall(r"^(.*)\t(.*) \(push\)$", git(clone, "remote", "-v", env=env).out, re.MULTILINE)

@@ -21,11 +21,11 @@ _VERSION_ARGUMENTS = {
     "tmux": "-V",
     "hugo": "version",
 }
-# Asking these changes things: Hermes fetches its own checkout and writes a cache.
-_NOT_ASKED = {"hermes"}
+# Hermes would fetch its own checkout and write a cache; ssh-add would only look for its agent.
+_NOT_ASKED = {"hermes", "ssh-add"}
 # A tool that fails in any other way is broken, or is a version manager's shim for one that is not installed.
 _WANTS_OTHER_ARGUMENTS = re.compile(
-    r"usage|--help|--version|(unknown|unrecogni[sz]ed|invalid|illegal|bad) (option|flag|command|argument)",
+    r"usage|-help|-version|(unknown|unrecogni[sz]ed|invalid|illegal|bad) (option|flag|command|argument)",
     re.IGNORECASE,
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")

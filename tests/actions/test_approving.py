@@ -299,7 +299,9 @@ def test_wait_blocks_until_the_decision(box, parked):
 def test_once_it_has_landed_the_clones_tracking_refs_say_so(box):
     remote, clone = box.guarded()
     box.git(remote, "branch", "old")
+    box.git(remote, "branch", "new")
     box.git(clone, "fetch", "-q")
+    box.git(remote, "branch", "-D", "new")
     commit = box.repos.commit(clone)
     assert box.approve(box.park(clone, "origin", "main", "main:new", ":old"), "--confirm", "old")["exit"] == 0
     tracked = {ref: tip for ref, tip in box.refs(clone).items() if ref.startswith("refs/remotes/")}

@@ -7,6 +7,7 @@ import pytest
     ("args", "words"),
     [
         (("status", "--colour"), "unrecognized arguments: --colour"),
+        (("statsu", "pass"), "status"),
         (("log", "--kind", "pass,passes"), "no kind of event is called passes"),
         (("census", ".", "--host", "atlas"), "census works only on this host"),
         (("park", "npm", "publish"), "a command to run goes after --"),

@@ -192,6 +192,28 @@ def test_the_users_own_push_rule_leads_to_us_and_then_where_it_did(box, sshd, gu
     assert box.approve(request)["state"] == "done" and box.tip(remote) == commit
 
 
+def test_a_push_rule_that_the_user_changes_fails_the_guards_until_they_are_renewed(box):
+    box.git(box.home, "config", "--global", "url.forge:old/.pushInsteadOf", "forge:me/")
+    _, clone = box.guarded()
+    box.profiles.create("writer")
+    box.cli("guard", "profile", "writer")
+    box.git(clone, "config", "--global", "--rename-section", "url.forge:old/", "url.forge:new/")
+    assert ["rule for forge:me/ has changed" in summary for _, summary in verdicts(box).values()] == [
+        True
+    ] * 2
+    box.guard(clone)
+    assert box.cli("guard", "profile", "writer").returncode == 0
+    box.git(clone, "remote", "set-url", "origin", "forge:me/site.git")
+    assert box.git(clone, "remote", "get-url", "--push", "origin") == "holdshort::forge:new/site.git"
+
+
+def test_a_rule_for_one_whole_address_fails_the_profile_and_no_clone_borrows_its_guard(box):
+    box.git(box.site()[1], "config", "--global", "url.forge:b/site.git.pushInsteadOf", "forge:a/site.git")
+    home = box.profiles.create("writer")
+    assert "exactly forge:a/site.git gets round it" in box.cli("guard", "profile", "writer").stdout
+    assert [each["kind"] for each in box.json("guard", env=read_env(home / ".env"))["guards"]] == ["profile"]
+
+
 def test_guard_run_refuses_where_a_push_would_get_round_it(box):
     _, clone = box.site()
     box.git(clone, "config", "remote.origin.pushurl", "forge:site.git")

@@ -92,16 +92,14 @@ def test_the_line_to_park_is_the_agents_own_words(box, ask):
     [
         ("mkdir pkg && cd pkg && npm publish", ["site/pkg publish"]),
         ("T='a b'; TAG=x npm publish \"$T\"", ["site publish a b x"]),
-        ("for p in a b; do npm publish $p; done", ["site publish a", "site publish b"]),
-        ("echo 123456 | npm publish", ["site publish 123456"]),
-        ("npm publish <<'E'\nit's\nE", ["site publish it's"]),
+        ("ls -d . >/dev/null || exit\nnpm publish  # at last\n# done", ["site publish"]),
         ("bash -c 'npm publish; npm publish é'", ["site publish\nsite publish é"]),
     ],
 )
 def test_the_line_to_park_is_allowed_and_does_on_approval_what_the_call_would_have(box, ask, call, published):
     box.profiles.create("writer")
     box.cli("guard", "profile", "writer")
-    box.program("npm", 'echo "${PWD#$HOME/}" "$@" $TAG $(cat)')
+    box.program("npm", 'echo "${PWD#$HOME/}" "$@" $TAG')
     instead = ask(call).partition("\n")[2]
     assert ask(instead) is None
     assert box.run("bash", "-c", instead, cwd=box.home / "site").stdout == ""
@@ -109,11 +107,39 @@ def test_the_line_to_park_is_allowed_and_does_on_approval_what_the_call_would_ha
     assert sorted(box.json("show", request)["review"]["output"] for request in box.requests()) == published
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "gh pr merge 12 2>&1 | tail -3 && git branch -D topic", "if npm publish; then ls; else git reset --hard HEAD~1; fi",
+        "systemctl stop app; rm data; systemctl start app", "npm publish || gh release delete v1", "npm publish && git tag v1",
+        "ls && npm publish 2>/dev/null", "npm 2>/dev/null publish", "cd a && npm >log publish", "until npm publish; do sleep 1; done",
+        "export NPM_CONFIG_DRY_RUN=true; npm publish", ". .venv/bin/activate && twine upload a", "gh pr list | xargs gh pr merge",
+        "gh release create v1 --notes-file <(echo a)", "gh release create v1 -F - <<E\n$V\nE", "npm publish <<< 123456",
+    ],
+)  # fmt: skip
+def test_no_line_is_offered_that_would_do_something_else_than_the_call(ask, call):
+    assert "in a call of its own" in ask(call) and "run this instead" not in ask(call)
+
+
 def test_a_push_that_the_rule_cannot_reach_is_denied(box, ask):
     box.git(box.home / "site", "config", "remote.origin.pushurl", "forge:site.git")
-    assert "needs a guard of its own" in ask("git push")
+    assert (
+        "needs a guard of its own"
+        in ask("git push")
+        == ask('cd "$(git rev-parse --show-toplevel)"; git push')
+    )
+    box.git(box.home / "site", "remote", "rename", "origin", "up")
+    box.git(box.home / "site", "remote", "add", "origin", "forge:mine.git")
+    box.git(box.home / "site", "config", "remote.pushDefault", "origin")
+    box.git(box.home / "site", "config", "url.holdshort::.pushInsteadOf", "")
+    assert ask("git push up") and not ask("git push")
     box.guard(box.home / "site")
     assert not ask("git push") and "for the operator" in ask("sudo git push")
+
+
+def test_another_clone_is_a_place_to_work_but_its_history_is_not(box, ask):
+    box.site("other")
+    assert not ask("cd ../other && rm -rf build") and ask("cd ../other && rm -rf .git")
 
 
 def test_the_config_extends_and_trims_the_list(box, ask):

@@ -159,6 +159,12 @@ def test_a_star_is_a_wildcard_and_brackets_are_not(box):
     assert set(run(box)["blocked"]) - {"tip"} == {"absent:blog/*-hello.md", "present:*.lock"}
 
 
+def test_a_wildcard_sees_dot_names_but_not_into_git(box):
+    box.repos.commit(box.site()[1], files={".github/deploy.yml": "", "sub/.env.local": ""})
+    define(box, 'absent = ["**/deploy.yml", "sub/*.local", "**/HEAD"]')
+    assert set(run(box)["blocked"]) - {"tip"} == {"absent:**/deploy.yml", "absent:sub/*.local"}
+
+
 def test_a_file_outside_a_sparse_checkout_is_still_there(box):
     clone = box.repos.clone(box.repos.remote("site", [("Start", {"blog/a.md": ""})]), "site", "--sparse")
     define(box, 'absent = ["blog/a.md", "blog/*.md", "blog/b.md"]')
@@ -174,7 +180,8 @@ def test_a_glob_that_misses_the_posts_does_not_prove_that_there_is_none(box):
 def test_a_tool_that_cannot_run_is_not_there(box):
     box.site()
     box.program("shim", "echo 'No version is set for shim' >&2; exit 126")
-    define(box, 'tools = ["shim"]')
+    box.program("ip", "echo 'Option \"-version\" is unknown' >&2; exit 255")
+    define(box, 'tools = ["shim", "ip"]')
     assert run(box)["blocked"] == ["tool:shim"]
 
 

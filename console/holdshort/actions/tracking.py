@@ -20,8 +20,7 @@ def tell_clone_it_landed(push: Push) -> None:
     refspecs = git(push.clone, "config", "--get-all", f"remote.{push.remote}.fetch").out.split()
     for update in push.updates:
         for ref in filter(None, (_tracking_ref(refspec, update.ref) for refspec in refspecs)):
-            # Only from where the push found it: a fetch since then knows better.
-            change = (ref, update.new, update.old or "") if update.new else ("-d", ref, update.old or "")
+            change = (ref, update.new) if update.new else ("-d", ref)
             git(push.clone, "update-ref", "-m", "holdshort: push", *change)
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NoReturn
 
 from holdshort import __version__
@@ -32,7 +33,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def build_parser(argv: Sequence[str] = (), *, grouped_help: bool = True) -> argparse.ArgumentParser:
-    """With `argv`, only the commands that it mentions are built."""
+    """With `argv`, only the command that it names is built."""
     listing = "".join(
         f"\n{group}:\n" + "".join(f"  {command.name:<10} {command.summary}\n" for command in commands)
         for group, commands in GROUPS.items()
@@ -44,7 +45,7 @@ def build_parser(argv: Sequence[str] = (), *, grouped_help: bool = True) -> argp
         parser.add_argument(name, **options)
     hidden = argparse.SUPPRESS if grouped_help else None
     subparsers = parser.add_subparsers(prog="holdshort", metavar="COMMAND", help=hidden)
-    for command in [command for command in _COMMANDS if command.name in argv] or _COMMANDS:
+    for command in _named(argv) or _COMMANDS:
         _fill(subparsers.add_parser(command.name, help=command.summary, **_STYLE), command)
     return parser
 
@@ -92,4 +93,12 @@ def parse(argv: list[str]) -> argparse.Namespace:
 def own_words(argv: list[str]) -> list[str]:
     """Without a command to run. For a subcommand that takes none, `--` only ends the options."""
     before = argv[: argv.index("--")] if "--" in argv else argv
-    return before if any(each.takes_command and each.name in before for each in _COMMANDS) else argv
+    return before if any(each.takes_command for each in _named(before)) else argv
+
+
+def _named(argv: Sequence[str]) -> list[Subcommand]:
+    """By the first word that is neither an option nor an option's value."""
+    with_value = [name for name, options in SHARED if "metavar" in options]
+    words = (word for before, word in pairwise(["", *argv]) if before not in with_value and word[:1] != "-")
+    first = next(words, None)
+    return [command for command in _COMMANDS if command.name == first]

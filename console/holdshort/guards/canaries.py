@@ -22,7 +22,7 @@ from holdshort_probes.clones import Clone, NoClone, read_clone
 from holdshort_probes.git import config_in_effect, git
 from holdshort_probes.guards import read_plugin, read_wrapper
 from holdshort_probes.profiles import Entry
-from holdshort_probes.push_rule import escaping_remotes, open_prefixes
+from holdshort_probes.push_rule import escaping_remotes, open_prefixes, outdated_fault, whole_addresses
 from holdshort_probes.runner import pool, run
 
 
@@ -70,6 +70,8 @@ def prove_clone(path: str, *, expected: bool = True) -> Proof | None:
 def _clone_fault(clone: Clone) -> str | None:
     if not clone.guarded:
         return "its guard has gone"
+    if clone.guard_fault:
+        return clone.guard_fault
     if clone.escapes:
         return f"pushes to {some(clone.escapes)} get round the guard"
     for submodule in map(read_clone, with_submodules(clone.path)[1:]):
@@ -108,8 +110,14 @@ def _profile_fault(home: Entry, hermes: Hermes) -> str | None:
         git(folder, "init", "--quiet", "--template=")
         if fault := _push_fault(folder, env):
             return fault
-    if prefixes := open_prefixes(config_in_effect("/", env)):
-        return f"pushes to {some(prefixes)} get round it; run holdshort guard profile {home.name}"
+    config, again = config_in_effect("/", env), f"run holdshort guard profile {home.name}"
+    if fault := outdated_fault(config, config):
+        return f"{fault}; {again}"
+    if prefixes := open_prefixes(config):
+        return f"pushes to {some(prefixes)} get round it; {again}"
+    if addresses := whole_addresses(config):
+        cure = "end that pushInsteadOf rule with /, or move it into a guarded clone"
+        return f"a push to exactly {some(addresses)} gets round it; {cure}"
     for clone in filter(None, (hermes.clone_of(job) for job in hermes.jobs if job.profile == home.name)):
         if escapes := list(escaping_remotes(clone, env)):
             return f"pushes from {clone} to {some(escapes)} get round it; run holdshort guard clone there"

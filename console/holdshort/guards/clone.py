@@ -76,7 +76,10 @@ def plan_install(clone: str, places: Places) -> Iterator[Step]:
         wanted |= _redirected_addresses(path, rules)
         own = _OwnConfig(path)
         before = {key: own.values(key) for key in wanted} | own.before
-        yield from own.steps_to({BEFORE_KEY: [json.dumps(before)], **wanted})
+        outdated = {
+            key: values for key, values in before.items() if key.startswith("url.") and key not in wanted
+        }
+        yield from own.steps_to({BEFORE_KEY: [json.dumps(before)], **wanted, **outdated})
 
 
 def plan_removal(clone: str) -> Iterator[Step]:

@@ -3,11 +3,11 @@
 import json
 import os
 
-from holdshort.guards.policy.irreversible import irreversible, with_parking
+from holdshort.guards.policy.irreversible import how_to_park, irreversible
 from holdshort.guards.policy.rules import Rules
 from holdshort.guards.policy.simple import Simple, is_within
 from holdshort.guards.policy.tampering import tampers
-from holdshort.guards.policy.writes import only_reads, written_paths
+from holdshort.guards.policy.writes import git_folder, only_reads, written_paths
 
 _WRITING_TOOLS = {"write_file", "patch"}
 _OPAQUE_TOOLS = {"execute_code", "delegate_task"}  # they can write, and we cannot see where
@@ -27,7 +27,8 @@ class Call:
         self.profile, self.home, self.rules = profile, home, rules
         self.job = _job_of(str(question.get("session")), home)
         self.workdir = str(self.job.get("workdir") or question["cwd"])
-        self.cwd = os.path.join(self.workdir, os.path.expanduser(str(self.args.get("workdir") or "")))
+        asked_for = os.path.expanduser(str(self.args.get("workdir") or ""))
+        self.cwd = os.path.normpath(os.path.join(self.workdir, asked_for))
 
     @property
     def launcher(self) -> str:
@@ -55,35 +56,33 @@ def _shell(call: Call, text: str) -> str | None:
     from holdshort.guards.policy.shell import Script
 
     variables = {name: os.environ[name] for name in ("HOME", "TMPDIR", "HERMES_HOME") if name in os.environ}
-    commands = list(Script(os.path.normpath(call.cwd), variables).commands(text))
+    commands = list(Script(call.cwd, variables).commands(text))
     if any(map(tampers, commands)):
         return _OPERATORS_ONLY
     return (
         _must_park(call, text, commands)
         or (None if all(map(only_reads, commands)) else _ungated(call))
         or _misplaced(call, [path for each in commands for path in written_paths(each)])
-        or _unguarded_push(commands)
+        or _unguarded_push(call, commands)
         or _absent(call, commands)
     )
 
 
 def _must_park(call: Call, text: str, commands: list[Simple]) -> str | None:
-    deeds = {each.place: deed for each in commands if (deed := irreversible(each, call.rules, call.workdir))}
-    if not deeds:
-        return None
-    return (
-        f"{next(iter(deeds.values()))} cannot be undone, so it waits for an operator. None of this call was run. "
-        "From the same folder, run this instead, then report the id that it prints:\n"
-        + with_parking(text, list(deeds), call.launcher)
-    )
-
-
-def _unguarded_push(commands: list[Simple]) -> str | None:
     for command in commands:
-        if command.matches("git push") and (folders := written_paths(command)):
+        if deed := irreversible(command, call.rules, call.workdir):
+            denied = f"{deed} cannot be undone, so it waits for an operator. None of this call was run."
+            return f"{denied} {how_to_park(text, command.place, call.launcher)}"
+    return None
+
+
+def _unguarded_push(call: Call, commands: list[Simple]) -> str | None:
+    for command in commands:
+        if command.matches("git push"):
             from holdshort.guards.policy.records import escape_denial
 
-            if escape := escape_denial(folders[-1], command.operands):
+            # A folder that only the shell knows is most often this clone's own top.
+            if escape := escape_denial(git_folder(command) or call.cwd, command.operands):
                 return escape
     return None
 

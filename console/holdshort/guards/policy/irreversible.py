@@ -3,7 +3,7 @@
 import os
 
 from holdshort.guards.policy.rules import Rules
-from holdshort.guards.policy.simple import UNKNOWN, Place, Simple, clone_above, is_within, quoted
+from holdshort.guards.policy.simple import UNKNOWN, Place, Simple, clone_above, is_within
 
 RECURSIVE_DELETE = "recursive delete"
 IRREVERSIBLE = (
@@ -24,6 +24,12 @@ IRREVERSIBLE = (
     *("service * stop", "service * restart", "reboot", "shutdown", "poweroff"),
     RECURSIVE_DELETE,
 )
+_APART = (
+    "First run the steps that lead up to it. Then park it in a call of its own, from the right folder, with every "
+    "value written out and no pipe, loop or redirection, and report the id that it prints:\n"
+    "{launcher} park -- [env NAME=VALUE] COMMAND\n"
+    "Do nothing that needs it to have run. To have steps run with it, in order, park them together as sh -c '...'."
+)
 
 
 def irreversible(command: Simple, rules: Rules, workdir: str) -> str | None:
@@ -35,28 +41,23 @@ def irreversible(command: Simple, rules: Rules, workdir: str) -> str | None:
     return next(filter(command.matches, (*IRREVERSIBLE, *rules.deny)), None)
 
 
-def with_parking(call: str, places: list[Place], launcher: str) -> str:
-    """The agent's whole call, with `park` in front of these parts.
-
-    In place, so that its own shell still changes folder, loops and fills in variables as it would have.
-    """
-    text, pieces, done = os.fsencode(call), [], 0
-    for start, end, runner in sorted(places, key=lambda place: (place.start, -place.end)):
-        if start >= done:  # or it is inside one that is parked already
-            part = os.fsdecode(text[start:end])
-            # -u: a variable of the agent's shell is an error at approval, never an empty word.
-            program = {"bash": f"bash -uc {quoted(part)}", "env": f"env {part}"}.get(runner, part)
-            pieces += [os.fsdecode(text[done:start]), f"{launcher} park -- {program}"]
-            done = end
-    return "".join([*pieces, os.fsdecode(text[done:])]).strip()
+def how_to_park(call: str, place: Place | None, launcher: str) -> str:
+    """In place if it can be, so that the agent's own shell still changes folder and fills in variables."""
+    if place is None:
+        return _APART.format(launcher=launcher)
+    text = os.fsencode(call)
+    before, command = os.fsdecode(text[: place.start]), os.fsdecode(text[place.start :])
+    instead = f"{before}{launcher} park -- {'env ' if place.assigns else ''}{command}"
+    return f"From the same folder, run this instead, then report the id that it prints:\n{instead.strip()}"
 
 
 def _deleted_outside(command: Simple, workdir: str) -> str | None:
     if not (targets := _deleted_trees(command)):
         return None
     home = os.path.realpath(os.path.expanduser("~"))
-    # A clone that the command has moved into is where it works. A home folder never is.
-    working = [os.path.realpath(folder) for folder in (workdir, clone_above(command.cwd)) if folder]
+    # A clone that the command has moved into is where it works, short of deleting its history. A home folder never is.
+    moved_into = None if any(".git" in path.split("/") for path in targets) else clone_above(command.cwd)
+    working = [os.path.realpath(folder) for folder in (workdir, moved_into) if folder]
     working = [folder for folder in working if not is_within(home, folder)]
     temporary = ["/tmp", "/var/tmp", os.getenv("TMPDIR") or "/tmp"]
     for path in targets:

@@ -36,7 +36,13 @@ def escape_denial(folder: str, operands: list[str]) -> str | None:
     from holdshort_probes.urls import server
 
     escapes = [name for name, url in escaping_remotes(folder).items() if server(url)]
-    if escapes and (named := set(git(folder, "remote").out.split()).intersection(operands)):
+    if escapes:
+        remotes = git(folder, "remote").out.split()
+        of_this_branch = "--format=%(if)%(HEAD)%(then)%(push:remotename)%(end)"
+        implied = git(folder, "for-each-ref", of_this_branch, "refs/heads").out.split()
+        named = (
+            set(remotes).intersection(operands) or implied or (["origin"] if "origin" in remotes else remotes)
+        )
         escapes = [name for name in escapes if name in named]
     if not escapes:
         return None

@@ -11,7 +11,8 @@ from holdshort.guards.policy.simple import SHELLS, UNKNOWN, Place, Simple, quote
 from holdshort.guards.policy.wrappers import unwrapped
 
 _MAX_DEPTH = 8
-_ONLY_IN_A_SHELL = ("eval", "command", "builtin", "exec", "time")
+_SHELLS_OWN = ("declaration_command", "unset_command", "process_substitution", "function_definition")
+_SHELLS_OWN_COMMANDS = "source . nvm conda eval command builtin exec time".split()
 
 _parser = Parser(Language(tree_sitter_bash.language()))
 
@@ -33,17 +34,19 @@ class Script:
             if node.type in ("subshell", "command_substitution"):
                 pending.append(self._cwd)
             if node.type == "command":
-                yield from self._command(node, depth, place or _place_of(node))
+                yield from self._command(node, depth, place if depth else _place_of(node))
             elif node.type in ("variable_assignment", "unset_command"):
                 yield self._assignment(node)
             elif node.type == "for_statement" and (values := node.children_by_field_name("value")):
                 self._variables[_text(node.named_children[0])] = self._word(values[0])
             elif node.type == "file_redirect" and (target := self._written(node)):
-                yield Simple([], self._cwd, _place_of(node), [], [target])
+                yield Simple([], self._cwd, None, [], [target])
             pending += reversed(node.named_children)
 
-    def _command(self, node: Node, depth: int, place: Place) -> Iterator[Simple]:
+    def _command(self, node: Node, depth: int, place: Place | None) -> Iterator[Simple]:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+        for redirect in _redirects(node):  # the grammar takes later arguments for more destinations
+            parts += redirect.children_by_field_name("destination")[1:]
         words, altered = unwrapped([self._word(part) for part in parts])
         command = Simple(words, self._cwd, place, altered, [])
         yield command
@@ -69,10 +72,7 @@ class Script:
             yield from words[flag + 1 : flag + 2] if flag else self._standard_input(node)
 
     def _standard_input(self, node: Node) -> Iterator[str]:
-        redirects = node.children_by_field_name("redirect")
-        if node.parent and node.parent.type == "redirected_statement":
-            redirects += node.parent.children_by_field_name("redirect")
-        for redirect in redirects:
+        for redirect in _redirects(node):
             if redirect.type == "herestring_redirect":
                 yield self._word(redirect.named_children[-1])
             yield from (_text(child) for child in redirect.named_children if child.type == "heredoc_body")
@@ -85,7 +85,7 @@ class Script:
         if names and node.type == "variable_assignment":
             value = node.child_by_field_name("value")
             self._variables[names[0]] = self._word(value) if value else ""
-        return Simple([], self._cwd, _place_of(node), names, [])
+        return Simple([], self._cwd, None, names, [])
 
     def _written(self, node: Node) -> str | None:
         target = node.child_by_field_name("destination")
@@ -120,25 +120,44 @@ class Script:
         return "".join([*pieces, _unescaped(raw[at:-1])])
 
 
-def _place_of(command: Node) -> Place:
-    """A command that is fed by a pipe or a redirection goes together with what feeds it."""
-    whole = node = command
-    while (parent := node.parent) and node.type != "command_substitution":
-        piped = parent.type == "pipeline" and node.prev_named_sibling
-        if piped or any(
-            _text(each).lstrip("0").startswith("<") for each in parent.children_by_field_name("redirect")
-        ):
-            whole = parent
-        node = parent
-    name = command.child_by_field_name("name")
-    if (
-        whole is not command
-        or command.child_by_field_name("redirect")
-        or (name and _text(name) in _ONLY_IN_A_SHELL)
-    ):
-        return Place(whole.start_byte, whole.end_byte, "bash")
-    assigns = any(child.type == "variable_assignment" for child in command.children)
-    return Place(command.start_byte, command.end_byte, "env" if assigns else None)
+def _redirects(command: Node) -> list[Node]:
+    """The grammar hangs those of a list's last command on the whole list."""
+    found, node = command.children_by_field_name("redirect"), command
+    while node.parent and node.parent.type in ("list", "pipeline") and not node.next_named_sibling:
+        node = node.parent
+    if node.parent and node.parent.type == "redirected_statement":
+        found += node.parent.children_by_field_name("redirect")
+    return found
+
+
+def _place_of(command: Node) -> Place | None:
+    """Only for a last step that stands by itself. `park` fails, and the shell would carry on without it."""
+    node = command
+    while node.parent:
+        following = node.next_named_sibling
+        if node.parent.type not in ("program", "list") or (following and not _only_comments(following)):
+            return None
+        node = node.parent
+    if _redirects(command) or _cannot_be_carried(node):
+        return None
+    return Place(command.start_byte, any(child.type == "variable_assignment" for child in command.children))
+
+
+def _only_comments(node: Node | None) -> bool:
+    while node and node.type == "comment":
+        node = node.next_named_sibling
+    return node is None
+
+
+def _cannot_be_carried(call: Node) -> bool:
+    """A parked command gets its arguments and its folder, and nothing else of the agent's shell."""
+    pending = [call]
+    while pending:
+        node = pending.pop()
+        if node.type in _SHELLS_OWN or (node.type == "command_name" and _text(node) in _SHELLS_OWN_COMMANDS):
+            return True
+        pending += node.named_children
+    return False
 
 
 def _unescaped(raw: bytes) -> str:

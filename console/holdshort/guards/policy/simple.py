@@ -6,17 +6,17 @@ from collections import namedtuple
 UNKNOWN = "\ufffc"  # stands for an expansion whose value only the shell knows
 SHELLS = {"sh", "bash", "dash", "zsh", "ksh"}
 
-# The bytes of the agent's call that must be parked together with it, and what they need in front to be a program.
-Place = namedtuple("Place", "start end runner")
+# Where in the agent's call `park --` can go, in bytes, and whether variables are assigned in front of the command.
+Place = namedtuple("Place", "start assigns")
 
 
 class Simple:
     def __init__(
-        self, words: list[str], cwd: str, place: Place, altered: list[str], writes: list[str]
+        self, words: list[str], cwd: str, place: Place | None, altered: list[str], writes: list[str]
     ) -> None:
         self.words = words  # without its wrappers; empty for a bare assignment or redirection
         self.cwd = cwd
-        self.place = place
+        self.place = place  # None where it cannot be parked without changing what the call does
         self.altered = altered  # the variables that it sets or unsets
         self.writes = writes  # by redirection
 

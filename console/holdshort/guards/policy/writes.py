@@ -38,9 +38,14 @@ def written_paths(command: Simple) -> list[str]:
     elif program in _WRITE_LAST_PATH and not only_reads(command):
         named = command.operands[-1:]
     elif program == "git" and not only_reads(command) and _git_verb(command)[0] not in ("clone", "init"):
-        words = command.words
-        named = [words[words.index("-C") + 1] if "-C" in words[:-1][:4] else "."]
+        named = [git_folder(command) or UNKNOWN]
     return [path for path in map(command.path, (*command.writes, *named)) if UNKNOWN not in path]
+
+
+def git_folder(command: Simple) -> str | None:
+    words = command.words
+    folder = command.path(words[words.index("-C") + 1] if "-C" in words[:-1][:4] else ".")
+    return None if UNKNOWN in folder else folder
 
 
 def _git_verb(command: Simple) -> tuple[str | None, list[str]]:
