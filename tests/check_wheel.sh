@@ -16,7 +16,7 @@ holdshort guard
 id=$(holdshort queue | grep -o "[0-9a-f]\{8\}" | head -1)
 holdshort approve "$id" --digest "$(holdshort show "$id" | sed -n "s/^Digest *//p")"
 "$0" -c "
-from holdshort.config.load import find_places
+from holdshort.config.places import find_places
 from holdshort.host.local import LocalHost
 from holdshort.tui.app import Console
 
