@@ -104,6 +104,17 @@ def test_a_filter_typed_in_one_burst_is_not_taken_for_commands(box):
     terminal.see("1 of 2 shown")
 
 
+def test_a_correction_typed_in_one_burst_keeps_its_order(box):
+    request = box.json("park", "--", "true")["id"]
+    terminal = Tmux(box, "holdshort")
+    for sight, key in ((request, "a"), ("Digest", "r")):
+        terminal.see(sight)
+        terminal.press(key)
+    terminal.see("Why?")
+    terminal.press("no", "C-u", "wrp", "BSpace", "ong date", "Enter")
+    terminal.see("rejected: wrong date")
+
+
 def test_piped_output_is_plain_and_a_closed_pipe_is_quiet(box):
     box.site()
     assert "✓ ~/site" in box.cli().stdout and "\x1b" not in box.cli(env={"FORCE_COLOR": "1"}).stdout

@@ -11,6 +11,7 @@ from textual.widgets import Button, Input, OptionList, Static
 
 from holdshort.show.lines import Line, line
 from holdshort.text import shown
+from holdshort.tui.field import Field
 from holdshort.tui.painting import set_titles, text_of
 
 T = TypeVar("T")
@@ -77,7 +78,7 @@ class Ask(Dialog[list[str]]):
     def controls(self) -> ComposeResult:
         for prompt, value in self._prompts.items():
             yield Static(text_of(self, line(prompt).spans), classes="prompt")
-            yield Input(shown(value))
+            yield Field(shown(value))
         yield Static(id="complaint")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

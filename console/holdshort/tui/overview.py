@@ -17,6 +17,7 @@ from holdshort.show.passes import verdict_line
 from holdshort.text import clock
 from holdshort.tui.bars import Bar
 from holdshort.tui.document import Document
+from holdshort.tui.field import Field
 from holdshort.tui.layout import DETAIL, TWO_COLUMNS_FROM, overview_regions, single_regions
 from holdshort.tui.page import HELP
 from holdshort.tui.row_page import COPY, FIX, HISTORY, PASS, RELATED, REVIEW, SNOOZE, RowPage
@@ -79,7 +80,7 @@ class Overview(RowPage):
 
     def foot(self) -> ComposeResult:
         yield Bar(id="status")
-        yield Input(placeholder="filter", id="filter", disabled=True)
+        yield Field(placeholder="filter", id="filter", disabled=True)
 
     def draw(self) -> None:
         for name, rows in self._lists.items():
