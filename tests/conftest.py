@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from holdshort import secrets
+from holdshort_probes.runner import PROCESS
 
 from servers import GitOverHttp, Sshd
 from support import Box
@@ -29,6 +30,7 @@ def box(monkeypatch):
         monkeypatch.setattr(secrets, "_known", ())
         monkeypatch.chdir(box.home)
         time.tzset()
+        PROCESS.enter()  # an earlier test may have left this thread in the scope of a host that it closed
         yield box
 
 

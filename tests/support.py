@@ -6,16 +6,20 @@ import re
 import shutil
 import time
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import psutil
 import pytest
 
-from holdshort.config.places import find_places
+from holdshort.config.places import Places, find_places
 from holdshort.demo.profiles import Profiles
 from holdshort.demo.repositories import Repositories
 from holdshort.demo.sandbox import Sandbox
+from holdshort.guards.clone import plan_install
 from holdshort.host.local import LocalHost
 from holdshort.model.panels import PANELS
+from holdshort.store.database import Store
+from holdshort.store.guards import record_guard
 
 
 class Box(Sandbox):
@@ -69,7 +73,12 @@ class Box(Sandbox):
         return remote, clone
 
     def guard(self, clone):
-        assert self.cli("guard", "clone", clone).returncode == 0
+        """What `guard clone` installs, without its start-up and its canary: most tests begin with it."""
+        places = Places(self.home / ".config/holdshort/config.toml", self.state, self.home)
+        for step in plan_install(str(clone), places):
+            step.apply()
+        with Store(self.state).writing() as db:
+            record_guard(db, "clone", str(clone), "operator", removed=False)
 
     def push(self, clone, *args, **options):
         return self.run("git", "push", *args, cwd=clone, **options)
@@ -82,7 +91,10 @@ class Box(Sandbox):
         return found[1]
 
     def approve(self, request_id, *flags, **options):
-        digest = self.json("show", request_id, **options)["digest"]
+        if options or Path.home() != self.home:
+            digest = self.json("show", request_id, **options)["digest"]
+        else:  # the same review, without a start-up
+            digest = self.host().review(request_id).request.digest
         return self.json("approve", request_id, "--digest", digest, *flags, **options)
 
     def requests(self):

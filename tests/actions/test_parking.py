@@ -118,7 +118,7 @@ def test_addresses_that_would_get_round_the_rule_are_covered_and_restored(box, e
     for setting in settings[escape]:
         box.git(clone, "config", *setting)
     config, before = box.git(clone, "config", "--local", "--list"), box.refs(remote)
-    box.guard(clone)
+    assert box.cli("guard", "clone", clone).returncode == 0
     box.repos.commit(clone)
     box.park(clone)
     assert (

@@ -201,8 +201,9 @@ def test_a_push_rule_that_the_user_changes_fails_the_guards_until_they_are_renew
     assert ["rule for forge:me/ has changed" in summary for _, summary in verdicts(box).values()] == [
         True
     ] * 2
-    box.guard(clone)
-    assert box.cli("guard", "profile", "writer").returncode == 0
+    assert (
+        box.cli("guard", "clone", clone).returncode == box.cli("guard", "profile", "writer").returncode == 0
+    )
     box.git(clone, "remote", "set-url", "origin", "forge:me/site.git")
     assert box.git(clone, "remote", "get-url", "--push", "origin") == "holdshort::forge:new/site.git"
 
@@ -226,7 +227,7 @@ def test_the_canary_finds_a_submodule_added_since(box):
     library = box.repos.remote("library")
     box.git(clone, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library)
     assert verdicts(box)["clone"][1].startswith("its submodule library is not guarded")
-    box.guard(clone)
+    assert box.cli("guard", "clone", clone).returncode == 0
 
 
 def test_a_guarded_clone_parks_local_pushes_under_guard_run_too(box):

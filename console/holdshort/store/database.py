@@ -9,6 +9,7 @@ from pathlib import Path
 from holdshort.errors import Refused
 from holdshort.store.schema import MIGRATIONS
 from holdshort_probes.files import Problem
+from holdshort_probes.runner import current_scope
 
 BUSY_SECONDS = 10
 STAMP = "changed"  # touched after a write that a console should show; the WAL stirs on reads too
@@ -28,7 +29,10 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if (
+                not current_scope().cancelled
+            ):  # a console that is closing must not bring a removed folder back
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)) as db:
                 if _version(db) != len(MIGRATIONS):
                     _migrate(db)
