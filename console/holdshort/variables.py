@@ -5,3 +5,8 @@ STATED_PLACES = "HOLDSHORT_PLACES"  # so that an agent's own calls use the opera
 STATED_PROFILE = "HOLDSHORT_PROFILE"
 STATED_JOB = "HOLDSHORT_JOB"
 STATED_REASON = "HOLDSHORT_REASON"
+
+
+def stating_job(key: str) -> str:
+    """What goes in front of a pass, in an agent's shell, for it to count as this job's."""
+    return f"{STATED_PROFILE}={key.partition('/')[0]} {STATED_JOB}={key}"

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there, modified
-from holdshort_probes.git import GitError, git, git_output, scoped_config
+from holdshort_probes.git import GitError, config_and_own, git, git_output
 from holdshort_probes.push_rule import (
     HELPER_KEY,
     RULE_KEY,
@@ -122,9 +122,7 @@ def no_clone_at(path: str) -> str | None:
 def _read(path: str) -> Clone:
     read_at = time.time()
     git_dir, common_dir = _layout(path)
-    status, scoped = _status(path), scoped_config(path)
-    entries = [(key, value) for _, key, value in scoped]
-    own = [(key, value) for scope, key, value in scoped if scope == "local"]
+    status, (entries, own) = _status(path), config_and_own(path)
     # The last value of a key wins, except that a fetch uses a remote's first address.
     config = dict(entries) | {key: value for key, value in reversed(entries) if key.endswith(".url")}
     urls, guarded = _fetch_urls(path, config), RULE_KEY.lower() in dict(own)

@@ -115,6 +115,13 @@ def config_in_effect(path: str, env: Mapping[str, str] | None = None) -> list[tu
     return [(key, value) for _, key, value in scoped_config(path, env)]
 
 
+def config_and_own(path: str) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """Every setting in effect, and those of the clone's own file, from one reading."""
+    scoped = scoped_config(path)
+    own = [(key, value) for scope, key, value in scoped if scope == "local"]
+    return [(key, value) for _, key, value in scoped], own
+
+
 def short_reason(complaint: str) -> str:
     """The few words of a git error that say why."""
     if known := _KNOWN_CAUSES.search(complaint):

@@ -10,12 +10,10 @@ def tell_clone_it_landed(push: Push) -> None:
 
     Not for our merges: a tracking ref at commits that the agent has not seen would defeat its --force-with-lease.
     """
+    if push.merged:
+        return
     fetched_from = git(push.clone, "remote", "get-url", "--", push.remote).out.strip()
-    if (
-        push.merged
-        or not fetched_from
-        or identity(fetched_from, push.clone) != identity(push.url, push.clone)
-    ):
+    if not fetched_from or identity(fetched_from, push.clone) != identity(push.url, push.clone):
         return
     refspecs = git(push.clone, "config", "--get-all", f"remote.{push.remote}.fetch").out.split()
     for update in push.updates:

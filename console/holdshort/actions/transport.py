@@ -27,9 +27,8 @@ class Transport(Confidential, frozen=True):
     url: str
     env: dict[str, str]
     shown: tuple[str, ...]
-    clone_settings: tuple[
-        str, ...
-    ]  # digests of those that the clone supplies, and so an agent could have set
+    # Digests of those that the clone supplies, and so an agent could have set.
+    clone_settings: tuple[str, ...]
 
 
 def sealed_environment(*config: tuple[str, str]) -> dict[str, str]:

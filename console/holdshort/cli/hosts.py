@@ -20,7 +20,7 @@ def local_host(args: Namespace) -> LocalHost:
 
 def chosen_hosts(args: Namespace) -> list[Host]:
     local = local_host(args)
-    if not (args.host or args.all_hosts):
+    if not args.elsewhere:
         return [local]
     import atexit
 

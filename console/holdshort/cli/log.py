@@ -37,5 +37,5 @@ def _query(args: Namespace) -> Query:
         raise BadUsage(f"no kind of event is called {unknown[0]}; they are {', '.join(KINDS)}")
     since = past_moment("--since", args.since) if args.since else 0
     until = past_moment("--until", args.until) if args.until else None
-    row = args.row and row_id(args.row, here=not (args.host or args.all_hosts))
+    row = args.row and row_id(args.row, here=not args.elsewhere)
     return Query(since, until, kinds, row, args.limit)

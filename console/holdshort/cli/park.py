@@ -16,10 +16,11 @@ def park(args: Namespace) -> int:
     if not args.command:
         raise BadUsage("park needs a command: holdshort park -- CMD")
     host = local_host(args)
+    config = host.config()
     Hermes().learn_every_secret()
-    parked = park_command(host.config(), host.store, args.command, args.verify, current_asker(args.reason))
+    parked = park_command(config, host.store, args.command, args.verify, current_asker(args.reason))
     complain(word_to_agent(parked, "NOT RUN"))
-    notify_of_parking(host.config().places, parked)
+    notify_of_parking(config.places, parked)
     if args.json:
         emit(request_document(parked.request))
     return 1

@@ -85,7 +85,8 @@ def parse(argv: list[str]) -> argparse.Namespace:
         complain(f"unrecognized arguments: {' '.join(extra or args.command)}{hint}")
     if ours != argv and not args.command:
         complain("a command must follow --")
-    if (args.host or args.all_hosts) and subcommand.name not in ("", *ON_OTHER_HOSTS):
+    args.elsewhere = bool(args.host or args.all_hosts)
+    if args.elsewhere and subcommand.name not in ("", *ON_OTHER_HOSTS):
         complain(f"{subcommand.name} works only on this host; run it there over ssh")
     return args
 

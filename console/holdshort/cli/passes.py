@@ -18,11 +18,11 @@ from holdshort.show.passes import report_lines, verdict_line
 def run_pass(args: Namespace) -> int:
     if args.gateway is not None and (args.name or args.clone or args.set):
         raise BadUsage("--gateway takes no NAME, --clone or --set")
-    elsewhere = bool(args.host or args.all_hosts)  # there, we are not the caller
+    # On another host, we are not the caller.
     request = PassRequest(
-        args.name, pairs("--set", args.set), args.clone, args.gateway, by_operator=elsewhere
+        args.name, pairs("--set", args.set), args.clone, args.gateway, by_operator=args.elsewhere
     )
-    if args.command and elsewhere:
+    if args.command and args.elsewhere:
         raise BadUsage("a command after -- runs only on this host; run it there over ssh")
     if args.command:
         return _gated(request, args)

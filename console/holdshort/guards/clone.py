@@ -10,14 +10,7 @@ from holdshort.config.places import Places
 from holdshort.errors import Refused
 from holdshort.guards.push_rule import push_rule
 from holdshort.guards.steps import Step
-from holdshort_probes.git import (
-    config_in_effect,
-    config_variables,
-    git_output,
-    push_addresses,
-    scoped_config,
-    toplevel,
-)
+from holdshort_probes.git import config_and_own, config_variables, git_output, push_addresses, toplevel
 from holdshort_probes.push_rule import (
     HELPER_KEY,
     LOCAL_PREFIXES,
@@ -69,12 +62,12 @@ def with_submodules(clone: str) -> list[str]:
 
 def plan_install(clone: str, places: Places) -> Iterator[Step]:
     for path in with_submodules(clone):
-        rules = [*push_rule(places).items(), *_LOCAL_RULES.items(), *outbidding_rules(config_in_effect(path))]
+        own = _OwnConfig(path)
+        rules = [*push_rule(places).items(), *_LOCAL_RULES.items(), *outbidding_rules(own.in_effect)]
         wanted: Values = {}
         for key, value in (*rules, *_LFS_SETTINGS.items()):
             wanted.setdefault(key, []).append(value)
         wanted |= _redirected_addresses(path, rules)
-        own = _OwnConfig(path)
         before = {key: own.values(key) for key in wanted} | own.before
         outdated = {
             key: values for key, values in before.items() if key.startswith("url.") and key not in wanted
@@ -106,7 +99,7 @@ class _OwnConfig:
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._settings = [(key, value) for scope, key, value in scoped_config(path) if scope == "local"]
+        self.in_effect, self._settings = config_and_own(path)
         self.before: Values = json.loads(next(iter(self.values(BEFORE_KEY)), "{}"))
 
     def values(self, key: str) -> list[str]:

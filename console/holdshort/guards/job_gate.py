@@ -11,6 +11,7 @@ from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.launcher import launcher_path
 from holdshort.guards.notify import notify
+from holdshort.guards.policy.simple import is_within
 from holdshort.model.events import Event
 from holdshort.model.passes import Gate, PassReport, PassRequest
 from holdshort.passes.callers import job_as_caller
@@ -21,7 +22,7 @@ from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import moment, shown, tilde
-from holdshort.variables import STATED_JOB, STATED_PROFILE
+from holdshort.variables import stating_job
 from holdshort_probes.cron import Job
 from holdshort_probes.runner import pool
 
@@ -71,7 +72,7 @@ def _check_setup(job: Job | None, name: str, clone: str, config: Config) -> None
 
 
 def works_in(job: Job, clone: str) -> bool:
-    return bool(job.workdir and f"{os.path.realpath(job.workdir)}/".startswith(f"{clone}/"))
+    return bool(job.workdir and is_within(os.path.realpath(job.workdir), clone))
 
 
 def _measure(
@@ -98,7 +99,7 @@ def _pass_lines(report: PassReport, job: Job, config: Config) -> Iterator[str]:
         command = shlex.join([str(launcher_path(config.places)), "pass", report.title])
         yield f"Before you write anything, choose {', '.join(f'{key} ({rule})' for key, rule in params.items())} and run:"
         settings = " ".join(f"--set {key}={key.upper()}" for key in params)
-        yield f"  {STATED_PROFILE}={job.profile} {STATED_JOB}={job.key} {command} {settings}"
+        yield f"  {stating_job(job.key)} {command} {settings}"
         yield "Writes are denied until that exits 0. If it blocks, report what it says and stop."
 
 

@@ -32,10 +32,10 @@ def plan(run: Context) -> Iterator[Planned]:
 def _absent(run: Context, template: str) -> Outcome:
     path, clone = run.locate(template), run.clone()
     found = run.occupants(template)
-    if clone.sparse and path.startswith(f"{run.path}/"):  # a file can be in HEAD without being on disk
+    if not found and clone.sparse and path.startswith(f"{run.path}/"):  # it can be in HEAD and not on disk
         magic = ":(glob)" if "*" in template else ":(literal)"
         tracked = git_output(run.path, "ls-files", "-z", "--", magic + os.path.relpath(path, run.path))
-        found = found or [f"{run.path}/{name}" for name in tracked.split("\0") if name]
+        found = [f"{run.path}/{name}" for name in tracked.split("\0") if name]
     if not found:
         return Outcome(True, f"{run.fill(template)} is free", f"lstat {path}")
     names = some([tilde(each.removeprefix(f"{run.path}/")) for each in found])

@@ -29,9 +29,8 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         try:
-            if (
-                not current_scope().cancelled
-            ):  # a console that is closing must not bring a removed folder back
+            # A console that is closing must not bring a removed folder back.
+            if not current_scope().cancelled:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with closing(sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)) as db:
                 if _version(db) != len(MIGRATIONS):

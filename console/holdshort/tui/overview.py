@@ -100,8 +100,9 @@ class Overview(RowPage):
         if isinstance(self.focused, RowList) and self.focused.id != self._panel:
             self._panel = cast(PanelName, self.focused.id)
             self.redraw()
-        self._draw_detail()
-        self.draw_keys()
+        else:
+            self._draw_detail()
+            self.draw_keys()
 
     def on_row_list_opened(self) -> None:
         self.action_open()

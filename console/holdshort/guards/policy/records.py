@@ -7,7 +7,7 @@ from pathlib import Path
 from holdshort.guards.policy.simple import clone_above
 from holdshort.store import guards, measurements
 from holdshort.store.database import Store
-from holdshort.variables import STATED_JOB, STATED_PROFILE
+from holdshort.variables import stating_job
 from holdshort_probes.guards import wrapper_name
 from holdshort_probes.times import epoch
 
@@ -22,9 +22,7 @@ def gate_denial(state: str, profile: str, job: dict[str, object], launcher: str)
         if gate is None or gate.run != epoch(job.get("last_run_at")) or gate.outcome in ("blocked", "idle"):
             return "this job is gated, and this run has no clear pass. Write nothing: report that, and stop."
         if gate.outcome == "partial" and not measurements.stands_clear(db, gate.name, key, gate.at):
-            command = (
-                f"{STATED_PROFILE}={profile} {STATED_JOB}={key} {launcher} pass {gate.name} --set KEY=VALUE"
-            )
+            command = f"{stating_job(key)} {launcher} pass {gate.name} --set KEY=VALUE"
             return f"pass {gate.name} is not yet clear, so nothing may be written. Run it first, by itself: {command}"
     return None
 

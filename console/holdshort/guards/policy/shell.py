@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from holdshort.guards.policy.simple import SHELLS, UNKNOWN, Place, Simple, quoted
+from holdshort.guards.policy.simple import SHELLS, UNKNOWN, Place, Simple
 from holdshort.guards.policy.wrappers import unwrapped
 
 _MAX_DEPTH = 8
@@ -65,8 +65,10 @@ class Script:
         if command.program == "eval":
             yield " ".join(words[1:])
         elif command.program == "find":
+            import shlex
+
             starts = (at for at, word in enumerate(words) if word in ("-exec", "-execdir"))
-            yield from (" ".join(map(quoted, words[at + 1 :])).replace("{}", UNKNOWN) for at in starts)
+            yield from (shlex.join(words[at + 1 :]).replace("{}", UNKNOWN) for at in starts)
         elif command.program in SHELLS or command.program == "su":
             flag = next((at for at, word in enumerate(words) if re.fullmatch(r"-[a-z]*c[a-z]*", word)), None)
             yield from words[flag + 1 : flag + 2] if flag else self._standard_input(node)
@@ -134,8 +136,7 @@ def _place_of(command: Node) -> Place | None:
     """Only for a last step that stands by itself. `park` fails, and the shell would carry on without it."""
     node = command
     while node.parent:
-        following = node.next_named_sibling
-        if node.parent.type not in ("program", "list") or (following and not _only_comments(following)):
+        if node.parent.type not in ("program", "list") or not _only_comments(node.next_named_sibling):
             return None
         node = node.parent
     if _redirects(command) or _cannot_be_carried(node):

@@ -60,8 +60,3 @@ def clone_above(path: str) -> str | None:
 
 def is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
-
-
-def quoted(word: str) -> str:
-    """`shlex.quote`, without its import."""
-    return "'" + word.replace("'", "'\\''") + "'"
