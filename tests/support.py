@@ -6,6 +6,7 @@ import re
 import shutil
 import time
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -33,9 +34,7 @@ class Box(Sandbox):
     def _outwait_consoles(self):
         """One in a terminal ends on the hang-up, and until then would make its state folder again."""
         if any(self.root.glob("tmux-*")):
-            until(
-                lambda: ["holdshort"] not in (each.info["cmdline"][-1:] for each in processes_of(self.home))
-            )
+            until(lambda: not processes_of(self.home, "holdshort"))
 
     def cli(self, *args, **options):
         result = self.run("holdshort", *map(str, args), **options)
@@ -214,7 +213,16 @@ class Tmux:
         self("send-keys", *keys)
 
 
-def processes_of(home):
-    """Live processes that were started with this HOME."""
-    listed = psutil.process_iter(["environ", "cmdline"])
-    return [each for each in listed if (each.info["environ"] or {}).get("HOME") == str(home)]
+def processes_with(variable, value, *words):
+    """Live processes that were started with this variable and, if given, one of these arguments."""
+    # One that exits between the two reads has an environment and no command line.
+    listed = psutil.process_iter(["environ", "cmdline"], ad_value=())
+    return [
+        each
+        for each in listed
+        if dict(each.info["environ"]).get(variable) == str(value)
+        and (not words or set(words) & set(each.info["cmdline"]))
+    ]
+
+
+processes_of = partial(processes_with, "HOME")

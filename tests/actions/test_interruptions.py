@@ -12,7 +12,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from support import until
+from support import processes_with, until
 
 LONG = bool(os.getenv("HOLDSHORT_SOAK"))
 RACES, KILLS = (50, 100) if LONG else (3, 12)
@@ -29,10 +29,9 @@ def counted(box):
     return remote, clone, lambda: (box.home / "pushes").read_text().split()
 
 
-def marked(marker):
+def marked(marker, *words):
     """Only processes that this test started carry its marker, detached ones included."""
-    listed = psutil.process_iter(["environ", "cmdline"])
-    return [each for each in listed if (each.info["environ"] or {}).get("TEST_RUN") == marker]
+    return processes_with("TEST_RUN", marker, *words)
 
 
 def kill(processes):
@@ -82,7 +81,8 @@ def test_an_interruption_while_the_server_is_deciding(box, counted, victims):
         "worker": {"holdshort.actions.worker"},
         "all of ours": {"holdshort.actions.worker", "--porcelain"},
     }
-    kill(each for each in marked(marker) if words.get(victims, set()) & set(each.info["cmdline"]))
+    if victims in words:
+        kill(marked(marker, *words[victims]))
     assert box.requests()[request] in ("running", "unknown") and box.cli(*argv[1:]).returncode == 1
     hold.unlink()
     until(lambda: not marked(marker))

@@ -152,10 +152,7 @@ async def test_it_paints_before_any_answer_and_follows_files(box):
             await terminal.wait(
                 lambda: "1 uncommitted" in terminal.text and "not JSON" in terminal.text, patience=5
             )
-    until(
-        lambda: not [each for each in processes_of(box.home) if "ls-remote" in each.info["cmdline"]],
-        patience=3,
-    )
+    until(lambda: not processes_of(box.home, "ls-remote"), patience=3)
 
 
 def test_what_crosses_the_host_interface_survives_json(drifted):

@@ -2,8 +2,9 @@
 
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
+import psutil
 import pytest
 
 from holdshort.host import link, remote
@@ -31,8 +32,8 @@ def open_host(name):
 
 
 def cut_links(box):
-    for process in processes_of(box.home):
-        if "BatchMode=yes" in process.info["cmdline"]:
+    for process in processes_of(box.home, "BatchMode=yes"):
+        with suppress(psutil.NoSuchProcess):  # it may end with one that was cut before it
             process.kill()
 
 

@@ -17,9 +17,7 @@ def busy(box):
     _, clone = box.site()
     with silent_server() as port:
         box.git(clone, "remote", "set-url", "origin", f"git://127.0.0.1:{port}/x")
-        yield lambda *words: [
-            each for each in processes_of(box.home) if set(words) & set(each.info["cmdline"])
-        ]
+        yield lambda *words: processes_of(box.home, *words)
 
 
 def test_a_dropped_link(box, sshd, busy):
@@ -68,7 +66,7 @@ def test_an_approved_action_outlives_the_link(box, sshd):
         terminal.press(key)
     until((box.home / "started").exists)
     terminal.server.kill()
-    until(lambda: not [each for each in processes_of(box.home) if "-Pm" in each.info["cmdline"]])
+    until(lambda: not processes_of(box.home, "-Pm"))
     box.write("go", "")
     assert box.json("wait", request)["state"] == "done" and (box.home / "ran").read_text() == "x\n"
 
