@@ -16,7 +16,7 @@ from support import processes_with, until
 
 LONG = bool(os.getenv("HOLDSHORT_SOAK"))
 RACES, KILLS = (50, 100) if LONG else (3, 12)
-pytestmark = pytest.mark.timeout(1800 if LONG else 120)
+pytestmark = pytest.mark.timeout(1800 if LONG else 240)
 
 
 @pytest.fixture

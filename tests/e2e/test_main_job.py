@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from holdshort.demo.drifting import build_drifting_host
+from holdshort.host import watcher
 from holdshort.model.panels import Snapshot
 from holdshort.model.passes import PassReport, PassRequest
 from holdshort.model.requests import Review
@@ -132,7 +133,11 @@ async def test_an_empty_machine_says_where_it_looked_and_what_to_do(box):
         await terminal.see("nothing to watch", *advice)
 
 
-async def test_it_paints_before_any_answer_and_follows_files(box):
+async def test_it_paints_before_any_answer_and_follows_files(box, monkeypatch):
+    # With the polls and the deadline out of reach, only following files and quitting can pass this.
+    for poll in ("HERMES_EVERY", "CLONES_EVERY"):
+        monkeypatch.setattr(watcher, poll, 3600)
+    box.config('[clones]\ntimeout = "1h"')
     (_, good), (_, hung) = box.site("good"), box.site("hung")
     box.profiles.create("writer")
     with silent_server() as port:
@@ -142,17 +147,15 @@ async def test_it_paints_before_any_answer_and_follows_files(box):
             assert "✓ all ok" not in terminal.text
             for name in ("first", "second"):
                 box.profiles.job("writer", name)
-                await terminal.wait(lambda name=name: f"writer/{name}" in terminal.text, patience=5)
+                await terminal.see(f"writer/{name}")
             (gateway,) = box.profiles.start("writer")
             await terminal.see(f"pid {gateway.pid}")
             gateway.kill()
-            await terminal.wait(lambda: "down: pid file" in terminal.text, patience=8)
+            await terminal.see("down: pid file")
             box.write(good / "draft.md", "")
             box.write(".hermes/profiles/writer/cron/jobs.json", "{")
-            await terminal.wait(
-                lambda: "1 uncommitted" in terminal.text and "not JSON" in terminal.text, patience=5
-            )
-    until(lambda: not processes_of(box.home, "ls-remote"), patience=3)
+            await terminal.see("1 uncommitted", "not JSON")
+    until(lambda: not processes_of(box.home, "ls-remote"))
 
 
 def test_what_crosses_the_host_interface_survives_json(drifted):

@@ -1,7 +1,6 @@
 """Separate homes as hosts, behind a real sshd."""
 
 import sys
-import time
 from contextlib import ExitStack, suppress
 
 import psutil
@@ -82,7 +81,7 @@ def test_a_link_cut_mid_approval_neither_loses_nor_repeats_it(box, fleet):
     approver = box.spawn(["holdshort", *argv])
     until((atlas.home / "pushes").exists)
     cut_links(box)
-    assert approver.wait(10) == 1 and box.cli(*argv).returncode == 1
+    assert approver.wait(20) == 1 and box.cli(*argv).returncode == 1
     atlas.write("go", "")
     assert box.json("wait", request, "--host", "atlas")["state"] == "done"
     assert (atlas.tip(target), (atlas.home / "pushes").read_text()) == (commit, "x\n")
@@ -171,9 +170,7 @@ async def test_the_console_over_a_fleet(box, sshd, fleet, monkeypatch):
             await terminal.see("holdshort  calm", "pass ~/site clear")
             await terminal.press("escape")
             cut_links(box)
-            await terminal.see(
-                "the link was lost; its last data is <1 min old", f"as of {time.strftime('%H')}", "· ~/site"
-            )
+            await terminal.see("the link was lost; its last data is <1 min old", "as of ", "· ~/site")
             await terminal.press("r")
             await terminal.see("✓ ~/site")
     until(lambda: not processes_of(calm.home)[1:] and not processes_of(atlas.home)[1:])

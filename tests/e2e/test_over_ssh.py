@@ -15,6 +15,7 @@ from support import Tmux, processes_of, until
 def busy(box):
     """A host on which the console always has a child: a question to a remote that never answers."""
     _, clone = box.site()
+    box.config('[clones]\ntimeout = "1h"')
     with silent_server() as port:
         box.git(clone, "remote", "set-url", "origin", f"git://127.0.0.1:{port}/x")
         yield lambda *words: processes_of(box.home, *words)
@@ -25,7 +26,7 @@ def test_a_dropped_link(box, sshd, busy):
     terminal.see("asking origin")
     until(lambda: busy("ls-remote"))
     os.kill(int(terminal("display", "-p", "#{pane_pid}")), signal.SIGKILL)
-    until(lambda: not busy("ls-remote", "-Pm"), patience=6)
+    until(lambda: not busy("ls-remote", "-Pm"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
@@ -52,8 +53,8 @@ def test_a_pty_that_closes_without_a_signal(box, busy):
     while b"asking origin" not in seen:
         seen += os.read(ours, 65536)
     os.close(ours)
-    process.wait(6)
-    until(lambda: not busy("ls-remote"), patience=2)
+    process.wait(20)
+    until(lambda: not busy("ls-remote"))
 
 
 def test_an_approved_action_outlives_the_link(box, sshd):

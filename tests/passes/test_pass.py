@@ -237,7 +237,7 @@ def test_runtime_facts(box):
 
 def test_a_fact_that_errors_or_times_out_blocks_and_is_never_nothing_to_do(box):
     box.site()
-    define(box, 'timeout = "1s"\ncommands = {slow = ["sleep", "60"]}\ncensus = "nowhere/*.md"')
+    define(box, 'timeout = "4s"\ncommands = {slow = ["sleep", "60"]}\ncensus = "nowhere/*.md"')
     report = run(box)
     assert (
         report["blocked"] == ["command:slow", "census"]

@@ -1,14 +1,13 @@
 import threading
 
-import psutil
-
+from holdshort_probes.kernel import read_process
 from holdshort_probes.runner import Scope, run
 
 from support import until
 
 
 def gone(pid):
-    return not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return (process := read_process(pid)) is None or process.zombie
 
 
 def test_a_deadline_ends_the_whole_group_even_if_it_ignores_sigterm():

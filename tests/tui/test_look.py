@@ -137,4 +137,4 @@ async def test_the_look(box, name, size, keys, arrived):
         await terminal.pilot.pause()
         if WRITE:
             path.write_text(screen())
-        await terminal.wait(lambda: screen() == path.read_text(), patience=5)
+        await terminal.wait(lambda: screen() == path.read_text())

@@ -43,7 +43,7 @@ async def test_a_request_replaced_during_its_review_is_not_approved(box):
     box.repos.commit(clone)
     first = box.park(clone)
     async with console() as terminal:
-        await terminal.see(first)
+        await terminal.see(f"■ {first}")  # its clone's row may name it before the queue has it
         await terminal.press("a")
         await terminal.see("a Approve")
         box.repos.commit(clone, "Slipped in")
@@ -63,7 +63,7 @@ async def test_a_diff_of_50000_lines_is_all_there(box):
     )
     request = box.park(clone)
     async with console() as terminal:
-        await terminal.see(request)
+        await terminal.see(f"■ {request}")
         await terminal.press("a")
         await terminal.see("Digest")
         await terminal.press("]", "]", "k")

@@ -215,7 +215,7 @@ def test_hermes_own_checkout_is_only_listed_and_its_cache_is_only_a_claim(box):
 
 
 def test_a_hung_remote_and_a_prompt_spoil_only_their_rows(box):
-    box.config('[clones]\ntimeout = "1s"')
+    box.config('[clones]\ntimeout = "4s"')
     clones = [box.site(name)[1] for name in ("good", "hung", "prompts")]
     box.git(clones[2], "remote", "set-url", "origin", "ssh://127.0.0.1/x")
     box.git(
@@ -232,7 +232,7 @@ def test_a_hung_remote_and_a_prompt_spoil_only_their_rows(box):
         {"clone.fetch_failed"},
         {"clone.login_refused"},
     ]
-    assert "timed out after 1 s" in panel.row(str(clones[1])).summary
+    assert "timed out after 4 s" in panel.row(str(clones[1])).summary
 
 
 def test_a_refused_login_is_not_retried_until_the_operator_asks(box, http_git):
