@@ -23,8 +23,11 @@ _PASSWORD = rf"{_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[])"
 _SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|(?:MYSQL|DB)_PWD|TOKEN|SECRET)="
 _FLAG = r"--(?:(?!no-)(?:\w+-)?(?:password|secret)|(?:auth-|access-|api-)?token|api-key)[= ]"
 _CLIENT = r"(?:(?:mysql|mariadb)[^\n]{0,300}? -p|sshpass -p *)"
-# Between quotes a password can hold spaces and most signs, but still nothing that starts or redirects a command.
-_QUOTED = rf"""((?:{_SHOUTED}|{_FLAG}|{_CLIENT})(["']))(?![$/~.{{\s])(?:[^"'`;|&<>$()\n]|\$(?![({{])){{4,100}}+(?=\2)"""
+# Between quotes a password can hold spaces, or signs that start or redirect a command, but not both.
+_SIGNS = ";|&<>()"
+_PHRASE = rf"""(?:[^"'`{_SIGNS}$\n]|\$(?![({{])){{4,100}}+"""
+_WORD = r"""(?:[^"'`$\s]|\$(?![({])){4,100}+"""
+_QUOTED = rf"""((?:{_SHOUTED}|{_FLAG}|{_CLIENT})(["']))(?![$/~.{{\s])({_PHRASE}|{_WORD})(?=\2)"""
 _NAMED = r"(?:(?:api|access|secret|private|server)[_-]?key|token|secret|password|passwd)"
 # A quick test for each pattern, then the pattern: group 1 stays, and the rest of the match is the secret.
 _PATTERNS = (
@@ -115,7 +118,7 @@ def redact(text: str) -> str:
 def _mask_if_opened(found: re.Match[str]) -> str:
     """In `echo "TOKEN=" rm "x"` the quote closes a string, and what follows it is code."""
     before = found.string[max(0, found.start(2) - 2000) : found.start(2)].rpartition("\n")[2]
-    return found[0] if before.count(found[2]) % 2 else found[1] + MASK
+    return found[0] if before.count(found[2]) % 2 else found[1] + re.sub(f"[^{_SIGNS}]+", MASK, found[3])
 
 
 def redact_tree(tree: Any) -> Any:
