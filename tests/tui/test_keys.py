@@ -177,3 +177,13 @@ async def test_a_decision_made_elsewhere_shows_and_a_config_typo_costs_only_a_no
         await first.gone(request)
         box.config("[clonez]")
         await first.see("config.toml: ", "clonez")
+
+
+async def test_a_queue_that_cannot_be_read_is_not_called_empty(box):
+    box.cli("park", "--", "true")
+    for database in box.state.glob("*.db"):
+        database.write_text("damaged" * 1000)
+    async with console() as terminal:
+        await terminal.settled()
+        await terminal.press("a")
+        await terminal.see("a queue is unread")

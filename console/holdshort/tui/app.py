@@ -114,6 +114,16 @@ class Console(App[None], inherit_bindings=False):
     def waiting(self) -> list[Item]:
         return [item for item in self.items("queue") if item.row.fields.get("state") in DECIDABLE]
 
+    def why_no_review(self) -> str | None:
+        if self.waiting():
+            return None
+        answering = (each for each in self.snapshots.copy().values() if not each.trouble)
+        queues = (queue for each in answering if (queue := each.panel("queue")))
+        read = sum(all(row.fields.get("state") for row in queue.rows) for queue in queues)
+        return (
+            "Nothing is parked." if read == len(self.hosts) else "Nothing to review, but a queue is unread."
+        )
+
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         self.clear_notifications()
         self.notify(

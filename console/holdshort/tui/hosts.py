@@ -30,7 +30,7 @@ class HostsPage(Page):
         return list(self.console.hosts)
 
     def why_not(self, action: str) -> str | None:
-        return "Nothing is parked." if action == "review" and not self.console.waiting() else None
+        return self.console.why_no_review() if action == "review" else None
 
     def draw(self) -> None:
         rows = in_order(

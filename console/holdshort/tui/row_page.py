@@ -41,7 +41,7 @@ class RowPage(Page):
     def why_not(self, action: str) -> str | None:
         item = self.selected
         if action == "review":
-            return None if self.console.waiting() else "Nothing is parked."
+            return self.console.why_no_review()
         if action == "pass":
             return (
                 None
