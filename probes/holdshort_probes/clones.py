@@ -12,14 +12,7 @@ from msgspec import Struct
 from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there, modified
 from holdshort_probes.git import GitError, config_and_own, git, git_output
-from holdshort_probes.push_rule import (
-    HELPER_KEY,
-    RULE_KEY,
-    escaping_remotes,
-    helper_fault,
-    open_prefixes,
-    outdated_fault,
-)
+from holdshort_probes.push_rule import HELPER_KEY, RULE_KEY, helper_fault, outdated_fault, ways_round
 from holdshort_probes.urls import absolute
 
 # What git keeps in its folder while an operation waits to be finished.
@@ -72,7 +65,9 @@ class Clone(Confidential, frozen=True):
     urls: dict[str, str]  # by remote
     guarded: bool
     guard_fault: str | None
-    escapes: tuple[str, ...]  # of a guarded clone: the remotes and prefixes whose pushes get round the guard
+    escapes: tuple[
+        str, ...
+    ]  # of a guarded clone: the remotes, prefixes and submodules that get round the guard
     cached_ahead: int | None
     cached_behind: int | None
     changes: tuple[str, ...]
@@ -139,7 +134,7 @@ def _read(path: str) -> Clone:
         urls=urls,
         guarded=guarded,
         guard_fault=helper_fault(config.get(HELPER_KEY)) or outdated_fault(own, entries),
-        escapes=(*escaping_remotes(path), *open_prefixes(entries)) if guarded else (),
+        escapes=ways_round(path, entries) if guarded else (),
         cached_ahead=cached_ahead,
         cached_behind=cached_behind,
         changes=status.changes,

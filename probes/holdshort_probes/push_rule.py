@@ -6,7 +6,7 @@ import shlex
 import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from holdshort_probes.git import git
+from holdshort_probes.git import git, git_output
 
 PUSH_PREFIX = "holdshort::"  # git hands an address that starts with it to our remote helper
 RULE_KEY = f"url.{PUSH_PREFIX}.pushInsteadOf"  # set empty, so it is a prefix of every address
@@ -16,6 +16,7 @@ LOCAL_PREFIXES = ("/", ".", "file://")
 Setting = tuple[str, str]
 
 _RULE = re.compile(r"url\.(.*)\.pushinsteadof", re.DOTALL)
+_GITLINK = re.compile(r"\x00160000 [^\t]*\t([^\x00]*)")
 _IN_AN_ADDRESS = string.ascii_letters + string.digits + "_.~-/:@%["
 
 
@@ -58,6 +59,22 @@ def escaping_remotes(clone: str, env: Mapping[str, str] | None = None) -> dict[s
     """The address of each remote that a push in this environment would reach directly."""
     pushed = re.findall(r"^(.*)\t(.*) \(push\)$", git(clone, "remote", "-v", env=env).out, re.MULTILINE)
     return {name: url for name, url in pushed if not url.startswith(PUSH_PREFIX)}
+
+
+def submodules(clone: str) -> Iterator[str]:
+    """Those that are checked out, at any depth. `push --recurse-submodules` pushes each from its own config."""
+    if os.path.exists(f"{clone}/.gitmodules"):
+        for name in dict.fromkeys(_GITLINK.findall("\0" + git_output(clone, "ls-files", "--stage", "-z"))):
+            if os.path.exists(f"{clone}/{name}/.git") and not os.path.islink(path := f"{clone}/{name}"):
+                yield from (path, *submodules(path))
+
+
+def ways_round(clone: str, config: Sequence[Setting]) -> tuple[str, ...]:
+    """Where a push from a guarded clone would go without meeting the guard."""
+    inner = (
+        f"submodule {os.path.relpath(each, clone)}" for each in submodules(clone) if escaping_remotes(each)
+    )
+    return (*escaping_remotes(clone), *open_prefixes(config), *inner)
 
 
 def _rival_rules(config: Iterable[Setting]) -> Iterator[Setting]:

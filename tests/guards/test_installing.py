@@ -222,12 +222,17 @@ def test_guard_run_refuses_where_a_push_would_get_round_it(box):
     assert (result.returncode, result.stdout) == (1, "") and "holdshort guard clone" in result.stderr
 
 
-def test_the_canary_finds_a_submodule_added_since(box):
+def test_the_canary_and_the_panel_find_a_submodule_added_since(box):
     _, clone = box.guarded()
     library = box.repos.remote("library")
     box.git(clone, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library)
-    assert verdicts(box)["clone"][1].startswith("its submodule library is not guarded")
+    assert verdicts(box)["clone"][1].startswith("pushes to submodule library get round the guard")
+    assert "clone.guard_escaped" in codes(box.row("clones", clone))
     assert box.cli("guard", "clone", clone).returncode == 0
+    assert codes(box.row("clones", clone)) == {"clone.dirty"}
+
+    box.git(clone / "library", "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "a b")
+    assert "submodule library/a b" in box.row("clones", clone).summary
 
 
 def test_a_guarded_clone_parks_local_pushes_under_guard_run_too(box):

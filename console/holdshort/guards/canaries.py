@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 
 from holdshort.config.load import Config
-from holdshort.guards.clone import with_submodules
 from holdshort.guards.push_rule import CANARY
 from holdshort.model.panels import Verdict
 from holdshort.store import guards
@@ -74,9 +73,6 @@ def _clone_fault(clone: Clone) -> str | None:
         return clone.guard_fault
     if clone.escapes:
         return f"pushes to {some(clone.escapes)} get round the guard"
-    for submodule in map(read_clone, with_submodules(clone.path)[1:]):
-        if not (isinstance(submodule, Clone) and submodule.guarded and not submodule.escapes):
-            return f"its submodule {os.path.relpath(submodule.path, clone.path)} is not guarded"
     return _push_fault(clone.path)
 
 

@@ -19,6 +19,7 @@ from holdshort_probes.push_rule import (
     Setting,
     escaping_remotes,
     outbidding_rules,
+    submodules,
 )
 
 BEFORE_KEY = "holdshort.before"  # the values that we replaced, to put back on removal
@@ -52,16 +53,8 @@ def clone_at(path: str, *, may_be_gone: bool = False) -> str:
     return top
 
 
-def with_submodules(clone: str) -> list[str]:
-    """`push --recurse-submodules` pushes each from its own config."""
-    if not os.path.exists(f"{clone}/.gitmodules"):
-        return [clone]
-    listing = git_output(clone, "submodule", "--quiet", "foreach", "--recursive", r'printf "%s\0" "$PWD"')
-    return [clone, *filter(None, listing.split("\0"))]
-
-
 def plan_install(clone: str, places: Places) -> Iterator[Step]:
-    for path in with_submodules(clone):
+    for path in (clone, *submodules(clone)):
         own = _OwnConfig(path)
         rules = [*push_rule(places).items(), *_LOCAL_RULES.items(), *outbidding_rules(own.in_effect)]
         wanted: Values = {}
@@ -76,7 +69,7 @@ def plan_install(clone: str, places: Places) -> Iterator[Step]:
 
 
 def plan_removal(clone: str) -> Iterator[Step]:
-    for path in with_submodules(clone) if os.path.exists(clone) else ():
+    for path in (clone, *submodules(clone)) if os.path.exists(clone) else ():
         own = _OwnConfig(path)
         # The rule first: without its helper it would only make every push fail.
         restored = dict(sorted(own.before.items(), key=lambda item: not item[0].startswith("url.")))
