@@ -34,6 +34,12 @@ class Settings(Confidential, frozen=True):
     def zone(self) -> str | None:
         return self._expanded(self.env.get("HERMES_TIMEZONE"), self.config.get("timezone"))
 
+    @property
+    def terminal_backend(self) -> str:
+        """Where its agents' commands run. Only `local` hands them the `.env`."""
+        spellings = (dig(self.config, "terminal", key) for key in ("backend", "env_type"))
+        return self._expanded(*spellings, self.env.get("TERMINAL_ENV")) or "local"
+
     def _expanded(self, *candidates: Any) -> str | None:
         value = next(filter(None, map(scalar, candidates)), None)
         return value and re.sub(r"\$\{(\w+)\}", lambda m: self.env.get(m[1], os.getenv(m[1], m[0])), value)

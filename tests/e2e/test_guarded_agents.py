@@ -1,5 +1,6 @@
 """Real Hermes 0.19.0 and a scripted model, under `cron run` and under a live gateway."""
 
+import getpass
 import json
 import re
 import shutil
@@ -191,3 +192,16 @@ def test_writes_wait_for_the_whole_pass_and_stop_when_the_gate_has_gone(box, age
     (agent.home / f"scripts/holdshort-{agent.id}.sh").unlink()
     assert "guard.gone" in codes(box.row("cron", agent.key))
     assert "no clear pass" in agent.run(COMMIT_AND_PUSH)[0] and box.requests() == {}
+
+
+@pytest.mark.parametrize("agent", ["cron run"], indirect=True)
+def test_a_push_over_the_ssh_backend_is_stopped_and_its_profile_is_not_green(box, sshd, agent):
+    sshd.add("localhost")
+    box.env["TMPDIR"] = str(box.root)  # for Hermes's control socket
+    commit = box.repos.commit(agent.clone)
+    backend = f"backend: ssh, ssh_host: localhost, ssh_port: {sshd.port}, ssh_user: {getpass.getuser()}"
+    box.write(agent.home / "config.yaml", f"{agent.hermes.config}terminal: {{{backend}}}\n")
+    box.cli("guard", "profile", "writer")
+    (denial,) = agent.run(f"cd {agent.clone} && git push")
+    assert "ssh backend would not wait" in denial and box.tip(agent.remote) != commit
+    assert codes(box.row("profiles", "writer")) == {"guard.inactive"}

@@ -234,3 +234,17 @@ def test_the_plugin_fails_closed_for_tools_that_act(box, fault):
         )
     assert plugin.before_call("terminal", {"command": "ls"})["action"] == "block"
     assert plugin.before_call("read_file", {"path": "a"}) is None
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [("config.yaml", "terminal: {backend: docker}"), ("config.yaml", "terminal: {env_type: docker}"), (".env", "TERMINAL_ENV=docker")],
+)  # fmt: skip
+def test_a_push_in_another_backend_is_denied_until_the_operator_allows_it(box, ask, monkeypatch, file, text):
+    box.write(box.profiles.create("writer") / file, text)
+    assert "docker backend" in ask("git push") and ask("git status") is None
+    with monkeypatch.context() as overridden:
+        overridden.setenv("TERMINAL_ENV", "local")
+        assert ask("git push") is None
+    box.config('[policy]\nallow = ["git push"]')
+    assert ask("git push origin main") is None

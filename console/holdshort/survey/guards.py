@@ -60,7 +60,9 @@ def _profile_guard(home: Entry, hermes: Hermes, store: Store) -> ProfileGuard:
     ]
     installed_at = modified(plugin_folder(home.path) / "guard.json") or 0
     gateway, caveat = hermes.gateways.of(home.name), None
-    if host := hermes.gateways.multiplexer_of(home.name):
+    if (backend := settings.terminal_backend) != "local":
+        caveat = f"its {backend} backend parks no push; use holdshort guard clone where its commands run"
+    elif host := hermes.gateways.multiplexer_of(home.name):
         caveat = (
             f"{host.profile}'s gateway serves it without this guard; use holdshort guard clone on its clones"
         )

@@ -79,8 +79,10 @@ def _must_park(call: Call, text: str, commands: list[Simple]) -> str | None:
 def _unguarded_push(call: Call, commands: list[Simple]) -> str | None:
     for command in commands:
         if command.matches("git push"):
-            from holdshort.guards.policy.records import escape_denial
+            from holdshort.guards.policy.records import backend_denial, escape_denial
 
+            if not any(map(command.matches, call.rules.allow)) and (elsewhere := backend_denial(call.home)):
+                return elsewhere
             # A folder that only the shell knows is most often this clone's own top.
             if escape := escape_denial(git_folder(command) or call.cwd, command.operands):
                 return escape

@@ -27,6 +27,17 @@ def gate_denial(state: str, profile: str, job: dict[str, object], launcher: str)
     return None
 
 
+def backend_denial(home: str) -> str | None:
+    """A container or another machine never gets the push rule."""
+    if not (backend := os.getenv("TERMINAL_ENV")):  # Hermes may set it only at the first command
+        from holdshort_probes.settings import read_settings
+
+        backend = read_settings(Path(home)).terminal_backend
+    if backend == "local":
+        return None
+    return f"a push from the {backend} backend would not wait for an operator. Report that, and stop."
+
+
 def escape_denial(folder: str, operands: list[str]) -> str | None:
     """A `pushurl` is out of reach of the push rule in a profile's environment."""
     from holdshort_probes.git import git
