@@ -65,9 +65,7 @@ class Clone(Confidential, frozen=True):
     urls: dict[str, str]  # by remote
     guarded: bool
     guard_fault: str | None
-    escapes: tuple[
-        str, ...
-    ]  # of a guarded clone: the remotes, prefixes and submodules that get round the guard
+    escapes: tuple[str, ...]  # the remotes, prefixes and submodules that get round its guard
     cached_ahead: int | None
     cached_behind: int | None
     changes: tuple[str, ...]

@@ -77,7 +77,7 @@ def test_the_canaries_find_an_escape_a_moved_interpreter_and_a_disabled_plugin(b
     wrapper.write_text(wrapper.read_text().replace(sys.executable, "/moved/python"))
     assert verdicts(box) == {
         "clone": ("fail", "pushes to origin get round the guard; run holdshort guard clone ~/site"),
-        "profile": ("fail", "its plugin is disabled"),
+        "profile": ("fail", "its plugin is disabled; run holdshort guard profile writer"),
         "job": ("fail", "its interpreter /moved/python is gone"),
     }
     assert box.cli("guard").returncode == 1 and codes(box.row("profiles", "writer")) == {"guard.broken"}
@@ -212,6 +212,7 @@ def test_a_rule_for_one_whole_address_fails_the_profile_and_no_clone_borrows_its
     box.git(box.site()[1], "config", "--global", "url.forge:b/site.git.pushInsteadOf", "forge:a/site.git")
     home = box.profiles.create("writer")
     assert "exactly forge:a/site.git gets round it" in box.cli("guard", "profile", "writer").stdout
+    assert codes(box.row("profiles", "writer")) == {"guard.broken"}
     assert [each["kind"] for each in box.json("guard", env=read_env(home / ".env"))["guards"]] == ["profile"]
 
 
@@ -257,3 +258,11 @@ def test_parking_and_a_blocked_gate_notify_without_delaying_the_agent(box, gated
     told = (box.home / "told").read_text()
     assert f"command {request} is parked" in told and told.count("blocked on clean_tree") == 1
     assert any(request in each["title"] for each in posted)
+
+
+def test_git_settings_that_cannot_be_read_fail_only_their_own_profile(box):
+    home = box.profiles.create("writer")
+    box.cli("guard", "profile", "writer")
+    box.write(home / ".env", (home / ".env").read_text() + "GIT_CONFIG_COUNT=99\n", 0o600)
+    assert "git cannot read its settings" in box.row("profiles", "writer").summary
+    assert box.row("profiles", "default").verdict == "ok"

@@ -18,10 +18,10 @@ from holdshort.survey.hermes import Hermes
 from holdshort.survey.panels import Survey
 from holdshort.text import quoted, some
 from holdshort_probes.clones import Clone, NoClone, read_clone
-from holdshort_probes.git import config_in_effect, git
+from holdshort_probes.git import git
 from holdshort_probes.guards import read_plugin, read_wrapper
 from holdshort_probes.profiles import Entry
-from holdshort_probes.push_rule import escaping_remotes, open_prefixes, outdated_fault, whole_addresses
+from holdshort_probes.push_rule import escaping_remotes
 from holdshort_probes.runner import pool, run
 
 
@@ -79,7 +79,8 @@ def _clone_fault(clone: Clone) -> str | None:
 def prove_profiles(hermes: Hermes, store: Store) -> Iterator[Proof]:
     for name, guard in profile_guards(hermes, store).items():
         home = hermes.home_of(name)
-        fault = guard.fault or (_profile_fault(home, hermes) if home else None)
+        fault = guard.fault and f"{guard.fault}; run holdshort guard profile {name}"
+        fault = fault or (_profile_fault(home, hermes) if home else None)
         summary = fault or f"a test push and a test call were stopped; {guard.describe(time.time())}"
         yield Proof("profile", name, _verdict(fault, seen_working=guard.label == "guarded"), summary)
 
@@ -106,14 +107,6 @@ def _profile_fault(home: Entry, hermes: Hermes) -> str | None:
         git(folder, "init", "--quiet", "--template=")
         if fault := _push_fault(folder, env):
             return fault
-    config, again = config_in_effect("/", env), f"run holdshort guard profile {home.name}"
-    if fault := outdated_fault(config, config):
-        return f"{fault}; {again}"
-    if prefixes := open_prefixes(config):
-        return f"pushes to {some(prefixes)} get round it; {again}"
-    if addresses := whole_addresses(config):
-        cure = "end that pushInsteadOf rule with /, or move it into a guarded clone"
-        return f"a push to exactly {some(addresses)} gets round it; {cure}"
     for clone in filter(None, (hermes.clone_of(job) for job in hermes.jobs if job.profile == home.name)):
         if escapes := list(escaping_remotes(clone, env)):
             return f"pushes from {clone} to {some(escapes)} get round it; run holdshort guard clone there"

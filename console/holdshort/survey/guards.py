@@ -1,17 +1,20 @@
 """What is guarded: what our store says was installed, beside what is on disk."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 
 from holdshort.store import guards
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
+from holdshort.text import some
 from holdshort.variables import STATED_PROFILE
 from holdshort.verdicts.guards import JobGuard, ProfileGuard
 from holdshort_probes.files import modified
+from holdshort_probes.git import GitError, config_in_effect, short_reason
 from holdshort_probes.guards import plugin_folder, read_plugin, read_wrapper, wrapper_name
 from holdshort_probes.profiles import Entry
-from holdshort_probes.push_rule import interpreter_fault
+from holdshort_probes.push_rule import interpreter_fault, open_prefixes, outdated_fault, whole_addresses
 
 
 def job_guards(hermes: Hermes, store: Store) -> dict[str, JobGuard]:
@@ -53,7 +56,7 @@ def _profile_guard(home: Entry, hermes: Hermes, store: Store) -> ProfileGuard:
     faults = [
         interpreter_fault(plugin.command[0]) if plugin.command else "its plugin has gone",
         None if plugin.enabled else "its plugin is disabled",
-        None if plugin.parks_pushes else "its .env no longer parks pushes",
+        _rule_fault(settings.env) if plugin.parks_pushes else "its .env no longer parks pushes",
         None
         if settings.env.get(STATED_PROFILE) in (None, home.name)
         else "it was copied from another profile",
@@ -72,3 +75,19 @@ def _profile_guard(home: Entry, hermes: Hermes, store: Store) -> ProfileGuard:
     return ProfileGuard(
         next(filter(None, faults), None), caveat, seen_at if seen_at >= installed_at else None
     )
+
+
+def _rule_fault(env: Mapping[str, str]) -> str | None:
+    """The user's own git settings can beat the rule in a profile's `.env`."""
+    try:
+        config = config_in_effect("/", {**os.environ, **env})
+    except GitError as error:
+        return f"git cannot read its settings: {short_reason(str(error))}"
+    if fault := outdated_fault(config, config):
+        return fault
+    if prefixes := open_prefixes(config):
+        return f"pushes to {some(prefixes)} get round it"
+    if addresses := whole_addresses(config):
+        cure = "end that pushInsteadOf rule with /, or move it into a guarded clone"
+        return f"a push to exactly {some(addresses)} gets round it; {cure}"
+    return None

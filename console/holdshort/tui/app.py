@@ -119,6 +119,7 @@ class Console(App[None], inherit_bindings=False):
             return None
         answering = (each for each in self.snapshots.copy().values() if not each.trouble)
         queues = (queue for each in answering if (queue := each.panel("queue")))
+        # A row without a state says why the queue could not be read.
         read = sum(all(row.fields.get("state") for row in queue.rows) for queue in queues)
         return (
             "Nothing is parked." if read == len(self.hosts) else "Nothing to review, but a queue is unread."
