@@ -12,7 +12,7 @@ from msgspec import Struct
 from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there, modified
 from holdshort_probes.git import GitError, config_and_own, git, git_output
-from holdshort_probes.push_rule import HELPER_KEY, RULE_KEY, helper_fault, outdated_fault, ways_round
+from holdshort_probes.push_rule import HELPER_KEY, has_rule, helper_fault, outdated_fault, ways_round
 from holdshort_probes.urls import absolute
 
 # What git keeps in its folder while an operation waits to be finished.
@@ -118,7 +118,7 @@ def _read(path: str) -> Clone:
     status, (entries, own) = _status(path), config_and_own(path)
     # The last value of a key wins, except that a fetch uses a remote's first address.
     config = dict(entries) | {key: value for key, value in reversed(entries) if key.endswith(".url")}
-    urls, guarded = _fetch_urls(path, config), RULE_KEY.lower() in dict(own)
+    urls, guarded = _fetch_urls(path, config), has_rule(own)
     cached_ahead, cached_behind = status.counts or (None, None)
     return Clone(
         path=path,

@@ -6,7 +6,7 @@ import shlex
 import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from holdshort_probes.git import git, git_output
+from holdshort_probes.git import config_and_own, git, git_output
 
 PUSH_PREFIX = "holdshort::"  # git hands an address that starts with it to our remote helper
 RULE_KEY = f"url.{PUSH_PREFIX}.pushInsteadOf"  # set empty, so it is a prefix of every address
@@ -71,10 +71,17 @@ def submodules(clone: str) -> Iterator[str]:
 
 def ways_round(clone: str, config: Sequence[Setting]) -> tuple[str, ...]:
     """Where a push from a guarded clone would go without meeting the guard."""
-    inner = (
-        f"submodule {os.path.relpath(each, clone)}" for each in submodules(clone) if escaping_remotes(each)
-    )
+    inner = (f"submodule {os.path.relpath(each, clone)}" for each in submodules(clone) if _is_open(each))
     return (*escaping_remotes(clone), *open_prefixes(config), *inner)
+
+
+def has_rule(own: Iterable[Setting]) -> bool:
+    return RULE_KEY.lower() in dict(own)
+
+
+def _is_open(submodule: str) -> bool:
+    config, own = config_and_own(submodule)
+    return not has_rule(own) or bool(open_prefixes(config) or escaping_remotes(submodule))
 
 
 def _rival_rules(config: Iterable[Setting]) -> Iterator[Setting]:

@@ -266,3 +266,10 @@ def test_git_settings_that_cannot_be_read_fail_only_their_own_profile(box):
     box.write(home / ".env", (home / ".env").read_text() + "GIT_CONFIG_COUNT=99\n", 0o600)
     assert "git cannot read its settings" in box.row("profiles", "writer").summary
     assert box.row("profiles", "default").verdict == "ok"
+
+
+def test_a_submodule_without_a_remote_needs_a_guard_too(box):
+    _, clone = box.guarded()
+    box.git(clone, "-c", "protocol.file.allow=always", "submodule", "add", "-q", box.repos.remote("library"))
+    box.git(clone / "library", "remote", "remove", "origin")
+    assert "submodule library" in box.row("clones", clone).summary
