@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -226,3 +226,9 @@ def processes_with(variable, value, *words):
 
 
 processes_of = partial(processes_with, "HOME")
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()

@@ -9,10 +9,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import psutil
 import pytest
 
-from support import processes_with, until
+from support import kill, processes_with, until
 
 LONG = bool(os.getenv("HOLDSHORT_SOAK"))
 RACES, KILLS = (50, 100) if LONG else (3, 12)
@@ -32,12 +31,6 @@ def counted(box):
 def marked(marker, *words):
     """Only processes that this test started carry its marker, detached ones included."""
     return processes_with("TEST_RUN", marker, *words)
-
-
-def kill(processes):
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
 
 
 def test_eight_approvers_give_one_execution(box, counted):

@@ -94,7 +94,7 @@ def every_output(box, clone, request):
     return [result.stdout + result.stderr for result in results]
 
 
-@settings(max_examples=2)
+@settings(max_examples=3)
 @given(HOSTILE)
 @example("".join(PIECES))
 def test_nothing_crashes_and_no_control_sequence_is_shown(box, text):

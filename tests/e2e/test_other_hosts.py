@@ -1,16 +1,16 @@
 """Separate homes as hosts, behind a real sshd."""
 
 import sys
-from contextlib import ExitStack, suppress
+import time
+from contextlib import ExitStack
 
-import psutil
 import pytest
 
 from holdshort.host import link, remote
 from holdshort.host.remote import remote_host
 
 from servers import silent_server
-from support import Box, console, processes_of, until
+from support import Box, console, kill, processes_of, until
 
 
 @pytest.fixture
@@ -31,9 +31,7 @@ def open_host(name):
 
 
 def cut_links(box):
-    for process in processes_of(box.home, "BatchMode=yes"):
-        with suppress(psutil.NoSuchProcess):  # it may end with one that was cut before it
-            process.kill()
+    kill(processes_of(box.home, "BatchMode=yes"))
 
 
 def test_park_on_one_host_and_approve_from_another(box, fleet):
@@ -170,7 +168,9 @@ async def test_the_console_over_a_fleet(box, sshd, fleet, monkeypatch):
             await terminal.see("holdshort  calm", "pass ~/site clear")
             await terminal.press("escape")
             cut_links(box)
-            await terminal.see("the link was lost; its last data is <1 min old", "as of ", "· ~/site")
+            await terminal.see("the link was lost; its last data is <1 min old", "· ~/site")
+            hours = {time.strftime("%H", time.localtime(time.time() - ago)) for ago in (0, 60)}
+            await terminal.wait(lambda: any(f"as of {hour}" in terminal.text for hour in hours))
             await terminal.press("r")
             await terminal.see("✓ ~/site")
     until(lambda: not processes_of(calm.home)[1:] and not processes_of(atlas.home)[1:])

@@ -1,5 +1,7 @@
 """The console in the hand."""
 
+import re
+
 import pytest
 from rich.cells import cell_len
 
@@ -108,8 +110,7 @@ async def test_on_a_narrow_header_the_clock_gives_way_first(box, clones):
     host = box.host(read_only=True)
     host.name = "atlas"
     async with console(host, size=(42, 12)) as terminal:
-        await terminal.wait(lambda: terminal.text.split("\n")[0].endswith("read-only "))
-        await terminal.see("1 warn")
+        await terminal.wait(lambda: re.match(r".*1 warn.*read-only \n", terminal.text))
 
 
 async def test_mouse_help_palette_and_toolchain(box, clones):
