@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo run test soak bench bench-large check wheel screenshots docs clean
+.PHONY: demo run test test-all rig soak bench bench-large check wheel screenshots docs clean
 
 demo: .venv/.installed
 	$(BIN)/holdshort demo
@@ -9,8 +9,14 @@ demo: .venv/.installed
 run: .venv/.installed
 	$(BIN)/holdshort
 
-test: .venv/.dev .venv-hermes/.installed
-	$(BIN)/pytest -n 4 --dist worksteal
+test: .venv/.dev
+	$(BIN)/pytest -n 4 --dist worksteal --ignore tests/real
+
+test-all: rig
+	tests/rig/enter.sh pytest -n 4 --dist worksteal $(TESTS)
+
+rig:
+	PYTHON=$(PYTHON) tests/rig/install.sh
 
 soak: .venv/.dev
 	HOLDSHORT_SOAK=1 $(BIN)/pytest tests/actions/test_interruptions.py -rP
@@ -37,7 +43,7 @@ docs: .venv/.dev
 	$(BIN)/python tests/findings_table.py
 
 clean:
-	rm -rf .venv .venv-hermes .venv-bench
+	rm -rf .venv .venv-bench .venv-rig .rig
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -46,12 +52,6 @@ clean:
 
 .venv/.dev: .venv/.installed constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	touch $@
-
-# The tests run real Hermes, which pins its own dependencies.
-.venv-hermes/.installed:
-	$(PYTHON) -m venv .venv-hermes
-	.venv-hermes/bin/pip install --quiet hermes-agent==0.19.0 aiohttp
 	touch $@
 
 # mr is not on PyPI; without it, the benchmark leaves it out.

@@ -1,35 +1,61 @@
-"""Real Hermes 0.19.0, from the environment that `make test` installs, kept off the network."""
+"""Real Hermes, from the rig or from HERMES_BIN, kept off the network."""
 
 import json
 import os
 import shlex
+import socket
+import time
 from pathlib import Path
 
 import pytest
 
+from holdshort.text import iso
+
 from support import until
 
-PROGRAM = Path(__file__).parent.parent / ".venv-hermes/bin/hermes"
+RIG = Path(__file__).parent.parent / ".rig"
+OLD = RIG / "hermes-0.19/bin/hermes"
+CURRENT = Path(os.getenv("HERMES_BIN") or RIG / "hermes-0.22/bin/hermes")
+RELEASES = {"0.19": OLD, "current": CURRENT}
+
 OFFLINE = """\
 model: {{provider: custom, default: scripted, base_url: "http://127.0.0.1:{port}/v1", api_key: dummy,
   context_length: 128000}}
 security: {{tirith_enabled: false, allow_lazy_installs: false}}
 model_catalog: {{enabled: false}}
+models_dev: {{url: "http://127.0.0.1:{port}/none"}}
+updates: {{check: false}}
+lsp: {{enabled: false}}
 curator: {{enabled: false}}
-platform_toolsets: {{cron: [terminal, file]}}
+approvals: {{mode: "off", cron_mode: approve}}
+platform_toolsets: {{cron: [terminal, file, code_execution]}}
+terminal:
+  home_mode: real
 """
 
 
 class RealHermes:
-    def __init__(self, box, model_port=None):
-        if not PROGRAM.exists():
-            pytest.skip("run make test once, to install Hermes")
-        self.box, self.home, closed = box, box.profiles.home, box.port()
+    def __init__(self, box, release, model_port=None):
+        self.program = RELEASES[release]
+        if not self.program.exists():
+            pytest.skip(f"needs {self.program}, which make test-all installs")
+        if release != "0.19" and [name for _, name in socket.if_nameindex()] != ["lo"]:
+            pytest.skip("this Hermes is run only where loopback is the whole network: make test-all")
+        self.box, self.home, self.release = box, box.profiles.home, release
+        closed = box.port()
         self.config = OFFLINE.format(port=model_port or closed)
-        # Whatever else it tries to download meets a closed port of ours.
-        offline = f"HTTPS_PROXY=http://127.0.0.1:{closed} NO_PROXY=127.0.0.1 TIRITH_ENABLED=false HERMES_DISABLE_LAZY_INSTALLS=1"
-        box.program("hermes", f'{offline} exec {shlex.quote(str(PROGRAM))} "$@"')
+        self.offline = {
+            "HTTPS_PROXY": f"http://127.0.0.1:{closed}",  # whatever else it tries to download meets this
+            "NO_PROXY": "127.0.0.1",
+            "TIRITH_ENABLED": "false",
+            "HERMES_DISABLE_LAZY_INSTALLS": "1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+        settings = " ".join(f"{name}={value}" for name, value in self.offline.items())
+        box.program("hermes", f'{settings} exec {shlex.quote(str(self.program))} "$@"')
         box.write(".hermes/config.yaml", self.config)
+        # Its commands run from a login shell, which resets PATH.
+        box.write(".profile", f"PATH={shlex.quote(box.env['PATH'])}\n")
 
     def __call__(self, profile, *args):
         result = self.box.run("hermes", "-p", profile, *map(str, args), timeout=100)
@@ -55,6 +81,11 @@ class RealHermes:
 
     def jobs(self, profile):
         return json.loads((self.home(profile) / "cron/jobs.json").read_text())["jobs"]
+
+    def make_due(self, profile):
+        """Every job of it fires at the next tick, the first of which comes as a gateway starts."""
+        jobs = [job | {"next_run_at": iso(time.time())} for job in self.jobs(profile)]
+        self.box.write(self.home(profile) / "cron/jobs.json", json.dumps({"jobs": jobs}), 0o600)
 
     def state(self, name):
         path = self.home(name) / "gateway_state.json"

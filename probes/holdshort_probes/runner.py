@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -224,7 +223,7 @@ def _signal(process: subprocess.Popen[bytes], number: int) -> None:
 
 def scratch_file() -> IO[bytes]:
     """In memory where it can be, so that a full disk does not stop us from looking."""
-    if sys.platform == "linux":
+    if hasattr(os, "memfd_create"):  # some builds for Linux lack it too
         return open(os.memfd_create("holdshort"), "w+b")
     from tempfile import TemporaryFile
 

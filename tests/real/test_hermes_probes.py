@@ -15,7 +15,7 @@ from support import codes, until
 
 
 def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, monkeypatch):
-    hermes = RealHermes(box)
+    hermes = RealHermes(box, "0.19")
     _, clone = box.site()
     hermes.create("writer", **hermes.api())
     box.write(hermes.home("writer") / "scripts/report.sh", "echo all quiet\n")
@@ -59,7 +59,7 @@ def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, mon
 
 
 def test_without_a_key_and_with_its_port_taken(box):
-    hermes = RealHermes(box)
+    hermes = RealHermes(box, "0.19")
     with socket.create_server(("127.0.0.1", 0)) as squatter:
         port = squatter.getsockname()[1]
         hermes.set_env("default", API_SERVER_ENABLED="true", API_SERVER_PORT=box.port())
@@ -73,7 +73,7 @@ def test_without_a_key_and_with_its_port_taken(box):
 
 
 def test_a_multiplexer_serves_a_profile_without_ticking_it(box):
-    hermes = RealHermes(box)
+    hermes = RealHermes(box, "0.19")
     hermes.create("alpha")
     hermes.set_env("default", **hermes.api())
     box.write(".hermes/config.yaml", hermes.config + "gateway: {multiplex_profiles: true}\n")
@@ -85,7 +85,7 @@ def test_a_multiplexer_serves_a_profile_without_ticking_it(box):
 
 
 def test_fixes_go_through_hermes_and_are_read_back(box):
-    hermes = RealHermes(box)
+    hermes = RealHermes(box, "0.19")
     hermes.set_env("default", **hermes.api())
     key = f"default/{hermes.job('default', 'digest')}"
     (old,) = hermes.start("default")

@@ -28,7 +28,7 @@ class Agent:
         )
         box.write(".profile", f'PATH="{box.bin}:$PATH"\n')
         self.define()
-        self.hermes, self.home = RealHermes(box, port), box.profiles.home("writer")
+        self.hermes, self.home = RealHermes(box, "0.19", port), box.profiles.home("writer")
         box.write(self.home / "config.yaml", f"# mine\n{self.hermes.config}")
         self.hermes.set_env("writer", DEPLOY_TOKEN="in-the-profile")
         self.id = self.hermes.job("writer", "publish", schedule="every 24h")
