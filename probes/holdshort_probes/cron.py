@@ -50,6 +50,10 @@ class Job(Confidential, frozen=True):
     workdir_closed: bool  # to this account
     script: str | None
     script_fault: str | None
+    interpreter: str | None  # runs its Python scripts in place of Hermes's own
+    monitored: bool  # it runs only when a script's output or a page has changed
+    monitor_script: str | None
+    monitor_fault: str | None
     no_agent: bool
     lasting: bool  # Hermes deletes the others once they have run their number of times
     restarts_gateway: bool
@@ -136,6 +140,8 @@ def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, 
 
     prompt, script, workdir = text("prompt") or "", text("script"), text("workdir")
     source, script_fault = _script(home, script) if script else ("", None)
+    monitor = text("monitor_script")
+    monitor_source, monitor_fault = _script(home, monitor) if monitor else ("", None)
     return Job(
         profile=profile,
         id=job_id,
@@ -157,9 +163,13 @@ def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, 
         workdir_closed=bool(workdir and os.path.isdir(workdir) and not os.access(workdir, os.X_OK)),
         script=script,
         script_fault=script_fault,
+        interpreter=text("interpreter"),
+        monitored=bool(monitor or text("monitor_url")),
+        monitor_script=monitor,
+        monitor_fault=monitor_fault,
         lasting=dig(record, "schedule", "kind") != "once" and not dig(record, "repeat", "times"),
         no_agent=bool(record.get("no_agent")),
-        restarts_gateway=bool(_RESTARTS_GATEWAY.search(source)),
+        restarts_gateway=bool(_RESTARTS_GATEWAY.search(f"{source}\n{monitor_source}")),
         passes=frozenset(_RUNS_PASS.findall(f"{prompt}\n{source}")),
         pins={key: text(key) for key in ("profile", "model", "provider")},
     )

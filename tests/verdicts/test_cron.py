@@ -48,6 +48,8 @@ def ledger(home, key, *statuses, pid=4194000, hours_apart=1):
         ({"workdir": "/no/such/place"}, "workdir_gone", "has vanished"),
         ({"script": "gone.sh"}, "script_missing", "gone.sh is missing"),
         ({"script": "../config.yaml"}, "script_missing", "leads out"),
+        ({"monitor_script": "gone.sh"}, "script_missing", "its monitor script gone.sh is missing"),
+        ({"monitor_url": "http://127.0.0.1/feed"}, None, "at 05:00"),
         ({"next_run_at": iso(time.time() - 7300)}, "overdue", "2 h overdue"),
         (
             {"last_status": "error", "last_error": "HTTP 400\nmore", "failure_streak": 4},

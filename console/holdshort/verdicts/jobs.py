@@ -106,6 +106,8 @@ def _evidence(
         "Scheduler": f"{scheduler.idle_because or 'ticking'}; heartbeat {moment(scheduler.store.ticked_at)}",
         "Workdir": job.workdir or "unset",
         "Script": job.script,
+        "Monitor": job.monitor_script or (job.monitored and "a web page"),
+        "Interpreter": job.interpreter,
         "Guard": guard.describe(now) if guard else "none",
         **{f"{pin.capitalize()} pin": value or "unset" for pin, value in job.pins.items()},
         "Read": scheduler.store.path,
@@ -167,6 +169,8 @@ def _setup_findings(job: Job, scheduler: Scheduler, copy: Scheduler | None, now:
         yield finding("cron.no_workdir", "no workdir: starts wherever its gateway did", **names)
     if job.script_fault:
         yield finding("cron.script_missing", f"its script {job.script} {job.script_fault}")
+    if job.monitor_fault:
+        yield finding("cron.script_missing", f"its monitor script {job.monitor_script} {job.monitor_fault}")
     if job.no_agent and not job.script:
         yield finding("cron.script_missing", "it has neither an agent nor a script")
     if copy:
