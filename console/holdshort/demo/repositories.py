@@ -15,7 +15,8 @@ class Repositories:
         self._sandbox = sandbox
 
     def git(self, path: Path, *args: str | Path, stdin: str = "") -> str:
-        result = self._sandbox.run("git", "-C", path, *args, input=stdin)
+        bare = ["--git-dir=."] if (path / "HEAD").is_file() else []  # git 3 enters one only by name
+        result = self._sandbox.run("git", "-C", path, *bare, *args, input=stdin)
         if result.returncode:
             raise GitError(result.stderr)
         return result.stdout.strip()
