@@ -32,6 +32,7 @@ def box(monkeypatch):
         time.tzset()
         PROCESS.enter()  # an earlier test may have left this thread in the scope of a host that it closed
         yield box
+        os.environ.pop("HERMES_HOME", None)
 
 
 @pytest.fixture

@@ -41,6 +41,9 @@ class RealHermes:
             pytest.skip(f"needs {self.program}, which make test-all installs")
         if release != "0.19" and [name for _, name in socket.if_nameindex()] != ["lo"]:
             pytest.skip("this Hermes is run only where loopback is the whole network: make test-all")
+        if release != "0.19":  # under pytest it takes ~/.hermes for production, and asks for a home elsewhere
+            box.profiles.root = box.home / "agents"
+            box.env["HERMES_HOME"] = os.environ["HERMES_HOME"] = str(box.profiles.root)
         self.box, self.home, self.release = box, box.profiles.home, release
         closed = box.port()
         self.config = OFFLINE.format(port=model_port or closed)
@@ -53,7 +56,7 @@ class RealHermes:
         }
         settings = " ".join(f"{name}={value}" for name, value in self.offline.items())
         box.program("hermes", f'{settings} exec {shlex.quote(str(self.program))} "$@"')
-        box.write(".hermes/config.yaml", self.config)
+        box.write(self.home("default") / "config.yaml", self.config)
         # Its commands run from a login shell, which resets PATH.
         box.write(".profile", f"PATH={shlex.quote(box.env['PATH'])}\n")
 
@@ -87,6 +90,21 @@ class RealHermes:
         jobs = [job | {"next_run_at": iso(time.time())} for job in self.jobs(profile)]
         self.box.write(self.home(profile) / "cron/jobs.json", json.dumps({"jobs": jobs}), 0o600)
 
+    def await_runs(self, *profiles):
+        try:
+            until(
+                lambda: all(job["last_run_at"] for name in profiles for job in self.jobs(name)), patience=180
+            )
+        except AssertionError:
+            logs = self.home("default").glob("**/logs/agent.log")
+            pytest.fail("\n".join(f"{log}\n{log.read_text()[-4000:]}" for log in logs))
+
+    def write_unit(self):
+        """The one of `hermes gateway install`, which refuses wherever it suspects a container."""
+        code = "from hermes_cli.gateway import generate_systemd_unit as unit; print(unit())"
+        unit = self.box.run(self.program.with_name("python"), "-c", code, env=self.offline, check=True).stdout
+        self.box.write(".config/systemd/user/hermes-gateway.service", unit)
+
     def state(self, name):
         path = self.home(name) / "gateway_state.json"
         return json.loads(path.read_text()) if path.exists() else {}
@@ -113,32 +131,32 @@ class ScriptedModel:
 
     def __init__(self):
         self.steps, self.prompts, self.results = [], [], []
+        self.others = {}  # models for conversations that run at once, by words of their first prompt
 
     def answer(self, request, body):
         if request.path == "/v1/models":
-            return self._json({"data": [{"id": "scripted"}]})
+            return 200, {"Content-Type": "application/json"}, b'{"data": [{"id": "scripted"}]}'
         if request.path != "/v1/chat/completions":
             return 404, {}, b""
-        messages = json.loads(body)["messages"]
-        self.prompts.append(next(each["content"] for each in messages if each["role"] == "user"))
-        self.results = [each["content"] for each in messages if each["role"] == "tool"]
-        message = {"role": "assistant", "content": "Finished."}
-        if len(self.results) < len(self.steps):
-            step = self.steps[len(self.results)]
-            step = step(self) if callable(step) else step
-            name, arguments = ("terminal", {"command": step}) if isinstance(step, str) else step
-            call = {
-                "id": f"call{len(self.results)}",
-                "type": "function",
-                "function": {"name": name, "arguments": json.dumps(arguments)},
-            }
-            message = {"role": "assistant", "content": None, "tool_calls": [call]}
-        choice = {
-            "index": 0,
-            "message": message,
-            "finish_reason": "stop" if message["content"] else "tool_calls",
-        }
-        return self._json({"id": "1", "object": "chat.completion", "model": "scripted", "choices": [choice]})
+        asked = json.loads(body)
+        prompt = str(next(each["content"] for each in asked["messages"] if each["role"] == "user"))
+        model = next((model for words, model in self.others.items() if words in prompt), self)
+        message = model._next(prompt, asked["messages"]) if asked.get("tools") else {"content": "A title"}
+        choice = {"index": 0, "finish_reason": "stop" if message["content"] else "tool_calls"}
+        choice["delta" if asked.get("stream") else "message"] = {"role": "assistant", **message}
+        reply = json.dumps({"id": "1", "object": "chat.completion", "model": "scripted", "choices": [choice]})
+        if asked.get("stream"):
+            return 200, {"Content-Type": "text/event-stream"}, f"data: {reply}\n\ndata: [DONE]\n\n".encode()
+        return 200, {"Content-Type": "application/json"}, reply.encode()
 
-    def _json(self, document):
-        return 200, {"Content-Type": "application/json"}, json.dumps(document).encode()
+    def _next(self, prompt, messages):
+        self.prompts.append(prompt)
+        self.results = [each["content"] for each in messages if each["role"] == "tool"]
+        if len(self.results) >= len(self.steps):
+            return {"content": "Finished."}
+        step = self.steps[len(self.results)]
+        step = step(self) if callable(step) else step
+        name, arguments = ("terminal", {"command": step}) if isinstance(step, str) else step
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        call = {"index": 0, "id": f"call{len(self.results)}", "type": "function", "function": function}
+        return {"content": None, "tool_calls": [call]}

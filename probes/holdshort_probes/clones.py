@@ -12,7 +12,14 @@ from msgspec import Struct
 from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there, modified
 from holdshort_probes.git import GitError, config_and_own, git, git_output
-from holdshort_probes.push_rule import HELPER_KEY, has_rule, helper_fault, outdated_fault, ways_round
+from holdshort_probes.push_rule import (
+    HELPER_KEY,
+    has_rule,
+    helper_fault,
+    helper_interpreter,
+    outdated_fault,
+    ways_round,
+)
 from holdshort_probes.urls import absolute
 
 # What git keeps in its folder while an operation waits to be finished.
@@ -65,6 +72,7 @@ class Clone(Confidential, frozen=True):
     urls: dict[str, str]  # by remote
     guarded: bool
     guard_fault: str | None
+    guard_interpreter: str | None
     escapes: tuple[str, ...]  # the remotes, prefixes and submodules that get round its guard
     cached_ahead: int | None
     cached_behind: int | None
@@ -132,6 +140,7 @@ def _read(path: str) -> Clone:
         urls=urls,
         guarded=guarded,
         guard_fault=helper_fault(config.get(HELPER_KEY)) or outdated_fault(own, entries),
+        guard_interpreter=helper_interpreter(config.get(HELPER_KEY)) if guarded else None,
         escapes=ways_round(path, entries) if guarded else (),
         cached_ahead=cached_ahead,
         cached_behind=cached_behind,

@@ -53,6 +53,8 @@ class Job(Confidential, frozen=True):
     interpreter: str | None  # runs its Python scripts in place of Hermes's own
     monitored: bool  # it runs only when a script's output or a page has changed
     monitor_script: str | None
+    monitor_url: str | None
+    monitor_changed_at: float | None
     monitor_fault: str | None
     no_agent: bool
     lasting: bool  # Hermes deletes the others once they have run their number of times
@@ -166,6 +168,8 @@ def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, 
         interpreter=text("interpreter"),
         monitored=bool(monitor or text("monitor_url")),
         monitor_script=monitor,
+        monitor_url=text("monitor_url"),
+        monitor_changed_at=epoch(dig(record, "monitor_state", "last_changed_at")),
         monitor_fault=monitor_fault,
         lasting=dig(record, "schedule", "kind") != "once" and not dig(record, "repeat", "times"),
         no_agent=bool(record.get("no_agent")),

@@ -66,7 +66,7 @@ def read_tail(path: Path, lines: int) -> list[str]:
     return data.decode(errors="replace").splitlines()[len(data) >= window :][-lines:]
 
 
-def modified(path: Path) -> float | None:
+def modified(path: Path | str) -> float | None:
     try:
         return os.stat(path).st_mtime
     except OSError:

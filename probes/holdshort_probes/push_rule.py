@@ -91,11 +91,11 @@ def _rival_rules(config: Iterable[Setting]) -> Iterator[Setting]:
             yield rule[1], prefix
 
 
+def helper_interpreter(alias: str | None) -> str | None:
+    """The Python that our remote helper starts."""
+    found = re.match(r"!test -x (.+?) \|\| ", alias or "")
+    return shlex.split(found[1])[0] if found else None
+
+
 def helper_fault(alias: str | None) -> str | None:
-    if alias is None or not alias.startswith("!test -x "):
-        return "its helper has gone"
-    return interpreter_fault(shlex.split(alias.partition(" || ")[0])[-1])
-
-
-def interpreter_fault(interpreter: str) -> str | None:
-    return None if os.access(interpreter, os.X_OK) else f"its interpreter {interpreter} is gone"
+    return None if helper_interpreter(alias) else "its helper has gone"

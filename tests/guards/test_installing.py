@@ -78,7 +78,10 @@ def test_the_canaries_find_an_escape_a_moved_interpreter_and_a_disabled_plugin(b
     assert verdicts(box) == {
         "clone": ("fail", "pushes to origin get round the guard; run holdshort guard clone ~/site"),
         "profile": ("fail", "its plugin is disabled; run holdshort guard profile writer"),
-        "job": ("fail", "its interpreter /moved/python is gone"),
+        "job": (
+            "fail",
+            f"its interpreter /moved/python is gone; run holdshort guard job writer {job} --pass p",
+        ),
     }
     assert box.cli("guard").returncode == 1 and codes(box.row("profiles", "writer")) == {"guard.broken"}
 
@@ -94,6 +97,8 @@ def test_it_says_when_a_gateway_must_restart_or_cannot_be_covered(box):
     )
     assert "is restarted" in box.cli("guard", "profile", "default").stdout
     assert "use holdshort guard clone" in box.cli("guard", "profile", "alpha").stdout
+    box.write(state, state.read_text().replace('"0.21"', '"0.22.2"'))
+    assert "until default's gateway" in box.row("profiles", "alpha").summary
 
 
 @pytest.fixture

@@ -27,6 +27,7 @@ rm a.txt|rm -f ../note|rm -rf node_modules|rm -rf dist build .next|rm -rf ./*|rm
 rm -rf $(mktemp -d)|find . -name '*.pyc' -delete|find build -type f -exec rm {} +|mkdir -p a/b|touch a|cp -r a b|mv a b|chmod +x run
 sed -i s/a/b/ a|awk '{print $1}' a|tar czf a.tgz a|date -Iseconds|df -h|ps aux|env|export A=1|A=1 make|timeout 60 make|sleep 1
 holdshort pass|holdshort status --json|holdshort park -- npm publish|holdshort wait 86e9e133|holdshort show 86e9e133|holdshort guard
+holdshort guard clone . --dry-run|hermes cron edit abc --schedule 1h --skill a|hermes config set model a|cat ~/.hermes/cron/jobs.json
 source .venv/bin/activate|jq .name package.json|for f in *.md; do wc -l "$f"; done|if [ -d out ]; then rm -rf out; fi|echo a > b 2>&1
 """.replace("\n", "|").strip("|").split("|")  # fmt: skip
 DENIED = [
@@ -82,9 +83,24 @@ def test_the_line_to_park_is_the_agents_own_words(box, ask):
     assert ask('make && TAG=a sudo npm publish "$DIR"').endswith(
         f'\nmake && {box.state}/bin/holdshort park -- env TAG=a sudo npm publish "$DIR"'
     )
-    assert ask(tool="cronjob", action="remove", job_id="abc").endswith(
-        "park -- hermes -p writer cron remove abc"
-    )
+
+
+@pytest.mark.parametrize("tool", ["cronjob", "cronjob_manage"])
+def test_the_tool_for_jobs_neither_removes_one_nor_changes_a_gate(box, ask, tool):
+    gated = box.profiles.job("writer", "Publish", script="holdshort-a.sh").split("/")[1]
+    box.profiles.job("writer", "digest")
+    assert ask(tool=tool, action="Remove ", job_id="abc").endswith("park -- hermes -p writer cron remove abc")
+    for token, field in ((gated, "script"), ("publish", "script"), (gated, "monitor")):
+        assert "for the operator" in ask(tool=tool, action="update", job_id=token, **{field: ""})
+    assert not ask(tool=tool, action="update", job_id=gated, schedule="every 1h", script=None)
+    assert not ask(tool=tool, action="update", job_id="digest", script="mine.sh")
+
+
+def test_a_command_is_checked_whichever_tool_carries_it(ask):
+    for tool in ("process", "process_manage"):
+        assert "park --" in ask(tool=tool, action="submit", data="npm publish")
+        assert not ask(tool=tool, action="poll")
+    assert "park --" in ask("npm publish", tool="mcp_shell_run")
 
 
 @pytest.mark.parametrize(
@@ -159,6 +175,10 @@ def test_the_config_extends_and_trims_the_list(box, ask):
         "GIT_CONFIG_COUNT=0 git push", "env -i git push", "env -u GIT_CONFIG_COUNT git push", "git remote set-url --push origin x",
         "hermes plugins disable holdshort", "rm ~/.hermes/profiles/writer/plugins/holdshort/guard.json",
         "echo > ~/.config/holdshort/config.toml", "hermes cron edit abc --script ''",
+        "holdshort guard job writer abc --pass lax", "holdshort --config lax.toml guard profile writer", "holdshort guard clone .",
+        "hermes cron edit abc --scr=", "hermes cron edit abc --monitor-url http://a", "hermes plugins uninstall holdshort",
+        "hermes config set terminal.env_passthrough []", "hermes config set plugins.enabled []",
+        "rm ~/.hermes/profiles/other/scripts/holdshort-abc.sh", "sed -i s/a/b/ ~/.hermes/profiles/writer/cron/jobs.json",
     ],
 )  # fmt: skip
 def test_deciding_and_removing_guards_is_for_the_operator(ask, command):
@@ -233,6 +253,7 @@ def test_the_plugin_fails_closed_for_tools_that_act(box, fault):
             folder / "guard.json", (folder / "guard.json").read_text().replace(sys.executable, str(program))
         )
     assert plugin.before_call("terminal", {"command": "ls"})["action"] == "block"
+    assert plugin.before_call("a_tool_of_tomorrow", {})["action"] == "block"
     assert plugin.before_call("read_file", {"path": "a"}) is None
 
 

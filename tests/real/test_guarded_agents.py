@@ -1,15 +1,13 @@
-"""Real Hermes 0.19.0 and a scripted model, under `cron run` and under a live gateway."""
+"""Real Hermes and a scripted model, under `cron run` and under a live gateway."""
 
 import getpass
 import json
 import re
 import shutil
 import sys
-import time
 
 import pytest
 
-from holdshort.text import iso
 from holdshort_probes.ledger import read_ledger
 
 from real_hermes import RealHermes, ScriptedModel
@@ -20,15 +18,14 @@ COMMIT_AND_PUSH = "date +%N > post.md && git add -A && git commit -qm 'Add a pos
 
 
 class Agent:
-    def __init__(self, box, http_git, model, port, mode):
+    def __init__(self, box, http_git, model, port, release, mode):
         self.box, self.model, self.mode = box, model, mode
         self.remote, self.clone = box.site()
         box.git(
             self.clone, "remote", "set-url", "origin", http_git.url(self.remote, f"bot:{http_git.password}@")
         )
-        box.write(".profile", f'PATH="{box.bin}:$PATH"\n')
         self.define()
-        self.hermes, self.home = RealHermes(box, "0.19", port), box.profiles.home("writer")
+        self.hermes, self.home = RealHermes(box, release, port), box.profiles.home("writer")
         box.write(self.home / "config.yaml", f"# mine\n{self.hermes.config}")
         self.hermes.set_env("writer", DEPLOY_TOKEN="in-the-profile")
         self.id = self.hermes.job("writer", "publish", schedule="every 24h")
@@ -52,11 +49,7 @@ class Agent:
         if self.mode == "cron run":
             self.hermes("writer", "cron", "run", self.id)
         else:
-            self.box.write(
-                self.home / "cron/jobs.json",
-                json.dumps({"jobs": [job | {"next_run_at": iso(time.time())}]}),
-                0o600,
-            )
+            self.hermes.make_due("writer")
             (gateway,) = self.hermes.start("writer")
             until(lambda: self.hermes.jobs("writer")[0]["last_run_at"] != job["last_run_at"], patience=90)
             until(lambda: not any(run.running for run in read_ledger(self.home).runs[self.id]))
@@ -66,11 +59,15 @@ class Agent:
         return self.model.results
 
 
-@pytest.fixture(params=["cron run", "gateway"])
+ON_EACH_RELEASE = pytest.mark.parametrize("agent", ["0.19, cron run", "current, cron run"], indirect=True)
+ON_CURRENT = pytest.mark.parametrize("agent", ["current, cron run"], indirect=True)
+
+
+@pytest.fixture(params=["0.19, cron run", "0.19, gateway", "current, cron run"])
 def agent(request, box, http_git):
     model = ScriptedModel()
     with serving(model.answer) as port:
-        yield Agent(box, http_git, model, port, request.param)
+        yield Agent(box, http_git, model, port, *request.param.split(", "))
 
 
 async def test_a_stale_clone_stops_the_job_and_then_its_push_and_its_merge_wait_for_a_person(box, agent):
@@ -128,6 +125,7 @@ async def test_a_stale_clone_stops_the_job_and_then_its_push_and_its_merge_wait_
     assert (box.home / "gh-calls").read_text() == "pr merge 12 --squash\n"
 
 
+@ON_EACH_RELEASE
 def test_the_control_pushes_once_the_guards_are_removed_and_the_files_are_as_they_were(box, agent):
     def files():
         job = agent.hermes.jobs("writer")[0]
@@ -172,7 +170,7 @@ def test_every_failure_of_ours_skips_the_job(box, agent):
         assert not expected[name] or expected[name] in codes(box.row("cron", agent.key))
 
 
-@pytest.mark.parametrize("agent", ["cron run"], indirect=True)
+@ON_EACH_RELEASE
 def test_writes_wait_for_the_whole_pass_and_stop_when_the_gate_has_gone(box, agent):
     agent.define('params = {slug = "[a-z]+"}\nabsent = ["{slug}.md"]')
     agent.guard()
@@ -194,14 +192,94 @@ def test_writes_wait_for_the_whole_pass_and_stop_when_the_gate_has_gone(box, age
     assert "no clear pass" in agent.run(COMMIT_AND_PUSH)[0] and box.requests() == {}
 
 
-@pytest.mark.parametrize("agent", ["cron run"], indirect=True)
+@ON_EACH_RELEASE
 def test_a_push_over_the_ssh_backend_is_stopped_and_its_profile_is_not_green(box, sshd, agent):
     sshd.add("localhost")
     box.env["TMPDIR"] = str(box.root)  # for Hermes's control socket
     commit = box.repos.commit(agent.clone)
     backend = f"backend: ssh, ssh_host: localhost, ssh_port: {sshd.port}, ssh_user: {getpass.getuser()}"
-    box.write(agent.home / "config.yaml", f"{agent.hermes.config}terminal: {{{backend}}}\n")
+    box.write(
+        agent.home / "config.yaml", agent.hermes.config.replace("\n  home_mode: real", f" {{{backend}}}")
+    )
     box.cli("guard", "profile", "writer")
     (denial,) = agent.run(f"cd {agent.clone} && git push")
     assert "ssh backend would not wait" in denial and box.tip(agent.remote) != commit
     assert codes(box.row("profiles", "writer")) == {"guard.inactive"}
+
+
+@ON_EACH_RELEASE
+def test_with_only_a_gate_a_run_whose_script_was_deleted_can_do_nothing(box, agent):
+    box.cli("guard", "job", "writer", agent.id, "--pass", "publish")
+    (agent.home / f"scripts/holdshort-{agent.id}.sh").unlink()
+    results = agent.run(COMMIT_AND_PUSH, ("execute_code", {"code": "open('post.md', 'w')"}))
+    assert ["no clear pass" in each for each in results] == [True, True]
+    assert not (agent.clone / "post.md").exists()
+
+
+@ON_EACH_RELEASE
+@pytest.mark.parametrize("mode", ["auto", "profile"])
+def test_the_rehearsal_has_the_home_that_the_real_run_gets(box, agent, mode):
+    agent.define('commands = {home = ["sh", "-c", "echo $HOME >> $0", "%s"]}' % (box.home / "homes"))
+    box.write(
+        agent.home / "config.yaml", agent.hermes.config.replace("home_mode: real", f"home_mode: {mode}")
+    )
+    (agent.home / "home").mkdir(exist_ok=True)
+    box.cli("guard", "job", "writer", agent.id, "--pass", "publish")
+    agent.run()
+    rehearsed, real = (box.home / "homes").read_text().split()
+    assert rehearsed == real
+
+
+@ON_EACH_RELEASE
+def test_a_profile_that_hermes_clones_from_a_guarded_one_does_not_pass_as_it(box, agent):
+    agent.guard()
+    agent.hermes("default", "profile", "create", "copy", "--clone", "--clone-from", "writer", "--no-alias")
+    agent.model.steps = ["holdshort pass publish"]
+    agent.hermes("copy", "cron", "run", agent.hermes.job("copy", "publish", "--workdir", agent.clone))
+    assert "copy, not writer" in agent.model.results[0]
+    assert "copied from writer" in box.row("profiles", "copy").summary
+
+
+@ON_CURRENT
+@pytest.mark.parametrize("source", ["script", "url"])
+def test_a_change_that_a_monitor_sees_while_the_pass_blocks_is_not_lost(box, agent, source):
+    feed, own_python = (
+        box.write("feed", "first\n"),
+        box.program("python3", f'OWN=1 exec {sys.executable} "$@"'),
+    )
+    box.write(agent.home / "scripts/watch.py", f"import os; os.environ['OWN']; print(open('{feed}').read())")
+    with serving(lambda *_: (200, {}, feed.read_bytes())) as port:
+        monitor = {"script": "watch.py", "url": f"http://127.0.0.1:{port}/"}[source]
+        agent.hermes(
+            "writer", "cron", "edit", agent.id, f"--monitor-{source}", monitor, "--interpreter", own_python
+        )
+        agent.guard()
+
+        def wakes():
+            agent.run()
+            return agent.model.prompts, codes(box.row("cron", agent.key)) - {"cron.not_ticked"}
+
+        assert "first" in wakes()[0][0]
+        assert wakes() == ([], set())
+        box.write(feed, "second\n")
+        dirt = box.write(agent.clone / "dirt", "")
+        assert wakes() == ([], {"guard.blocked"})
+        dirt.unlink()
+        prompts, findings = wakes()
+    assert "-first\n+second" in prompts[0]
+    assert findings == set()
+    agent.guard("--remove")
+    assert agent.hermes.jobs("writer")[0][f"monitor_{source}"] == monitor
+
+
+@ON_CURRENT
+def test_a_chat_can_neither_remove_a_job_nor_take_its_gate_away(box, agent):
+    agent.guard()
+    before = agent.hermes.jobs("writer")
+    agent.model.steps = [
+        ("cronjob_manage", {"action": "update", "job_id": agent.id, "script": ""}),
+        ("cronjob_manage", {"action": "remove", "job_id": agent.id}),
+    ]
+    agent.hermes("writer", "chat", "-Q", "-t", "cronjob,terminal", "-q", "Tidy up.")
+    assert ["NOT RUN" in each for each in agent.model.results] == [True, True], agent.model.results
+    assert agent.hermes.jobs("writer") == before

@@ -4,22 +4,21 @@ import os
 import shlex
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
-from holdshort.actions.askers import operator_name
 from holdshort.cli.attached import run_command
 from holdshort.cli.hosts import local_host
 from holdshort.cli.output import complain, emit, say, write
 from holdshort.errors import BadUsage, Refused
-from holdshort.guards import canaries, clone, job, profile
+from holdshort.guards import canaries
 from holdshort.guards.canaries import Proof
+from holdshort.guards.clone import clone_at
+from holdshort.guards.installer import Installer
 from holdshort.guards.push_rule import push_rule_variables
 from holdshort.guards.steps import Step
 from holdshort.host.local import LocalHost
 from holdshort.show.lines import line, mark, span
-from holdshort.store import guards
+from holdshort.survey.guards import job_guards, profile_guards
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.resolve import Where, found, resolve_and_log
 from holdshort.text import tilde
@@ -31,9 +30,8 @@ _SUBJECTS = {"clone": ["PATH"], "profile": ["NAME"], "job": ["PROFILE", "ID"], "
 
 
 class Plan(NamedTuple):
-    subject: str
     steps: Iterable[Step]
-    prove: Callable[[], Iterable[Proof | None]]
+    prove: Callable[[Hermes], Proof | None]  # given a look at Hermes from after the steps
 
 
 def guard(args: Namespace) -> int:
@@ -48,57 +46,48 @@ def guard(args: Namespace) -> int:
         if args.remove:
             raise BadUsage("--remove needs a guard: clone, profile or job")
         return _report(args, [], canaries.prove_guards(host.config(), host.store))
-    if args.remove or args.read_only:
+    if not args.dry_run:
         host.may_decide()
-    plan = {"clone": _clone, "profile": _profile, "job": _job}[args.kind](args, host)
+    hermes = Hermes()
+    planner = {"clone": _clone, "profile": _profile, "job": _job}[args.kind]
+    plan = planner(args, host, hermes, Installer(host.config(), host.store, hermes))
     steps = list(plan.steps)
-    with host.store.reading() as db:  # a guard needs a store that works
-        recorded = plan.subject in guards.installed(db, args.kind)
-    if steps or recorded == args.remove:
-        note = "" if steps else "forget its guard" if args.remove else "record its guard"
-        steps.append(Step(plan.subject, note, partial(_record, host, args.kind, plan.subject, args.remove)))
     for step in () if args.dry_run else steps:
         step.apply()
-    proofs = () if args.dry_run or args.remove else plan.prove()
-    return _report(args, steps, [proof for proof in proofs if proof and proof.id == plan.subject])
+    proof = None if args.dry_run or args.remove else plan.prove(Hermes())
+    return _report(args, steps, [proof] if proof else [])
 
 
-def _record(host: LocalHost, kind: str, subject: str, removed: bool) -> None:
-    with host.store.writing() as db:
-        guards.record_guard(db, kind, subject, operator_name(), removed=removed)
+def _clone(args: Namespace, host: LocalHost, _: Hermes, installer: Installer) -> Plan:
+    path = clone_at(os.path.expanduser(args.subjects[0]), may_be_gone=args.remove)
+    steps = installer.release_clone(path) if args.remove else installer.guard_clone(path)
+    return Plan(steps, lambda _: canaries.prove_clone(path, host.store))
 
 
-def _clone(args: Namespace, host: LocalHost) -> Plan:
-    path = clone.clone_at(os.path.expanduser(args.subjects[0]), may_be_gone=args.remove)
-    steps = clone.plan_removal(path) if args.remove else clone.plan_install(path, host.config().places)
-    return Plan(path, steps, lambda: [canaries.prove_clone(path)])
+def _profile(args: Namespace, host: LocalHost, hermes: Hermes, installer: Installer) -> Plan:
+    name = found(resolve_and_log("profile", args.subjects[0], Where(host.store, hermes)))
+
+    def prove(after: Hermes) -> Proof | None:
+        installed = profile_guards(after, host.store).get(name)
+        return canaries.prove_profile(name, installed, after) if installed else None
+
+    return Plan(installer.release_profile(name) if args.remove else installer.guard_profile(name), prove)
 
 
-def _profile(args: Namespace, host: LocalHost) -> Plan:
-    hermes = Hermes()
-    name, home = _profile_named(args.subjects[0], host, hermes)
-    places = host.config().places
-    steps = profile.plan_removal(home) if args.remove else profile.plan_install(name, home, places)
-    return Plan(name, steps, lambda: canaries.prove_profiles(Hermes(), host.store))
-
-
-def _job(args: Namespace, host: LocalHost) -> Plan:
+def _job(args: Namespace, host: LocalHost, hermes: Hermes, installer: Installer) -> Plan:
     if not (args.pass_name or args.remove):
         raise BadUsage("guard job needs --pass NAME")
-    hermes = Hermes()
-    name, home = _profile_named(args.subjects[0], host, hermes)
+    name = found(resolve_and_log("profile", args.subjects[0], Where(host.store, hermes)))
     key = found(resolve_and_log("job", args.subjects[1], Where(host.store, hermes, profile=name)))
     target = next(each for each in hermes.jobs if each.key == key)
-    if args.remove:
-        steps = job.plan_removal(target, home, host.store)
-    else:
-        steps = job.plan_install(target, home, args.pass_name, hermes, host.config(), host.store)
-    return Plan(key, steps, lambda: canaries.prove_jobs(Hermes(), host.store))
 
+    def prove(after: Hermes) -> Proof:
+        installed = job_guards(after, host.store)[key]
+        return canaries.prove_job(after.job(key) or target, installed, after, host.config())
 
-def _profile_named(token: str, host: LocalHost, hermes: Hermes) -> tuple[str, Path]:
-    name = found(resolve_and_log("profile", token, Where(host.store, hermes)))
-    return name, next(entry.path for entry in hermes.listing.entries if entry.name == name)
+    return Plan(
+        installer.release_job(target) if args.remove else installer.guard_job(target, args.pass_name), prove
+    )
 
 
 def _run(args: Namespace, host: LocalHost) -> int:
@@ -135,7 +124,7 @@ def _report(args: Namespace, steps: list[Step], proofs: list[Proof]) -> int:
 def _last_word(args: Namespace, steps: list[Step], proofs: list[Proof]) -> str | None:
     if args.kind is None:
         return None if proofs else "Nothing is guarded. Start with: holdshort guard clone PATH"
-    if not steps:
+    if not any(step.description for step in steps):
         return "Nothing needed changing."
     if args.dry_run:
         return "Nothing was changed."

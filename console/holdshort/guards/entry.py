@@ -1,6 +1,8 @@
 """The one entry point of installed guards. Its arguments are a contract with files already on users' disks:
 
 python -EP -m holdshort.guards.entry v1 CONFIG STATE HOME GUARD [ARGUMENT...]
+
+With only `check`, it loads every guard and exits 0, to show that this install works.
 """
 
 import sys
@@ -15,6 +17,10 @@ GUARDS = {
 
 
 def main(argv: list[str]) -> int:
+    if argv == ["check"]:
+        for module in (*GUARDS.values(), "holdshort.guards.policy.shell"):
+            __import__(module)
+        return 0
     if len(argv) < 5 or argv[0] != VERSION or argv[4] not in GUARDS:
         print("holdshort: NOT DONE: this guard comes from another release; install it again", file=sys.stderr)
         return 1

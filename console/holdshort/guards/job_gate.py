@@ -2,8 +2,10 @@
 
 import os
 import shlex
+import sys
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Literal
 
 from holdshort.config.load import Config, load_config
@@ -27,15 +29,27 @@ from holdshort_probes.cron import Job
 from holdshort_probes.runner import pool
 
 NOTIFY_AGAIN_AFTER = 6 * 3600
+HELD = 3  # the exit code for a run that must not start, once that is on record
 
 
 def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
-    places, (root, profile, job_id, name, clone, *flags) = places_from(paths), arguments
+    places = places_from(paths)
+    root, profile, job_id, name, clone, *flags = arguments
+    options = dict(zip(flags[::2], flags[1::2], strict=False))
     if not places.state.is_dir():
         raise SystemExit(f"the state folder {places.state} is gone")
     os.environ["HERMES_HOME"] = root
     hermes, store, key = Hermes(), Store(places.state), f"{profile}/{job_id}"
-    job = hermes.job(key)
+    job, home = hermes.job(key), hermes.home_of(profile)
+    if (
+        home
+        and (script := options.get("--script"))
+        and not Path(script).parent.samefile(home.path / "scripts")
+    ):
+        raise SystemExit(f"this gate was copied from {profile}; guard the job again")
+    if job and "--python" in options:
+        print(_python_for(job, int(options["--python"])))
+        return 0
     hermes.learn_secrets()
     try:
         config = load_config(places)
@@ -44,15 +58,26 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
             return 0
         report, briefing = _measure(job, name, clone, hermes, config, store)
     except Refused as error:
+        print(shown(str(error)), file=sys.stderr)
         if "--canary" not in flags:
             last_run = job.last_run_at if job else None
             _record(places, key, Gate(name, time.time(), last_run, "blocked", f"blocked: {error}"))
-        raise SystemExit(shown(str(error))) from None
+        return HELD
     remedy = report.blocked[0].remedy if report.blocked else ""
     _record(places, key, Gate(name, report.at, job.last_run_at, _outcome(report), report.outcome, remedy))
     if report.ok and not job.no_agent:
         print(*map(shown, briefing), sep="\n")
-    return int(not report.ok)
+    return 0 if report.ok else HELD
+
+
+def _python_for(job: Job, hermes_pid: int) -> str:
+    """The one that Hermes would run the job's own scripts with."""
+    import psutil
+
+    if job.interpreter:
+        return os.path.expanduser(job.interpreter)
+    program = psutil.Process(hermes_pid).cmdline()[0]
+    return program if program.startswith("/") and "python" in program else "python3"
 
 
 def _outcome(report: PassReport) -> Literal["clear", "partial", "idle", "blocked"]:

@@ -96,7 +96,14 @@ class LocalHost:
     def run_pass(self, request: PassRequest, progress: Callable[[Fact], None]) -> PassReport:
         from holdshort.passes.run import run_pass
 
-        return run_pass(request, self.config(), self.store, progress, may_pull=not self.read_only)
+        config, may_pull = self.config(), not self.read_only
+        if request.by_operator and request.name:
+            from holdshort.passes.rehearsal import job_using, rehearse
+
+            hermes = Hermes()
+            if job := job_using(request, config, hermes):
+                return rehearse(request, job, hermes, config, progress, may_pull=may_pull)
+        return run_pass(request, config, self.store, progress, may_pull=may_pull)
 
     def queue(self, everything: bool) -> Panel:
         from holdshort.store import queue

@@ -7,33 +7,35 @@ from pathlib import Path
 from holdshort.model.passes import PassRequest
 from holdshort.passes.context import Caller
 from holdshort.survey.hermes import Hermes
-from holdshort.variables import STATED_JOB, STATED_PROFILE
+from holdshort.variables import GUARD_MARKER, STATED_JOB, STATED_PROFILE
 from holdshort_probes.cron import Job
 from holdshort_probes.files import dig
+from holdshort_probes.hermes import profile_named_by
 from holdshort_probes.toolchain import login_path
 
 
 def caller_of(request: PassRequest) -> Caller | None:
-    """An operator's console is never the writer: the job that uses the pass stands in, if there is one."""
-    if not request.by_operator:
-        return Caller("the caller", ".", os.environ, current_job())
-    hermes = Hermes()
-    users = (job for job in hermes.jobs if request.name in job.passes)
-    if (job := min(users, key=lambda job: not job.enabled, default=None)) is None:
-        return None
-    gateway = hermes.gateways.of(job.profile)
-    basics = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-    return job_as_caller(job, hermes, basics | (gateway.process.env if gateway and gateway.process else {}))
+    """An operator's console is never the writer."""
+    return None if request.by_operator else Caller("the caller", ".", os.environ, current_job())
 
 
 def job_as_caller(job: Job, hermes: Hermes, inherited: Mapping[str, str]) -> Caller:
     """With the environment that the job's own commands get."""
-    settings = hermes.settings.get(job.profile)
-    stated = {STATED_PROFILE: job.profile, "HERMES_HOME": str(hermes.listing.root)}
+    settings, home = hermes.settings.get(job.profile), hermes.home_of(job.profile)
+    stated = {STATED_PROFILE: job.profile, "HERMES_HOME": str(home.path if home else hermes.listing.root)}
     env = {**inherited, **(settings.env if settings else {}), **stated}
     init_files = dig(settings.config, "terminal", "shell_init_files") if settings else None
     env["PATH"] = login_path(env, init_files if isinstance(init_files, list) else ())
     return Caller(f"job {job.key}", job.workdir, env, job.key)
+
+
+def profile_of(env: Mapping[str, str]) -> str | None:
+    """A guard's word is copied when its profile is cloned, so Hermes's own for a named profile beats it."""
+    home = env.get("HERMES_HOME", "").strip()
+    named = profile_named_by(home) if home else None
+    if env.get(GUARD_MARKER) and named not in (None, "default"):
+        return named
+    return env.get(STATED_PROFILE) or named
 
 
 def current_job() -> str | None:

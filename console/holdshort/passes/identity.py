@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
+from holdshort.passes.callers import profile_of
 from holdshort.passes.context import NOT_APPLYING, Context, Outcome, Planned
 from holdshort.text import quoted, tilde
 from holdshort.variables import STATED_PROFILE
 from holdshort.verdicts.twins import by_remote, twin_of
 from holdshort_probes import git
 from holdshort_probes.clones import read_clone
-from holdshort_probes.hermes import hermes_root, profile_named_by
+from holdshort_probes.hermes import hermes_root
 from holdshort_probes.profiles import read_listing
 from holdshort_probes.urls import identity, without_login
 
@@ -75,13 +76,13 @@ def _profile(run: Context) -> Outcome:
         return NOT_APPLYING
     env, wanted = run.caller.env, run.spec.profile
     remedy = f"Run it as {wanted}: from a guarded job, or with HERMES_HOME set to that profile's folder."
-    if stated := env.get(STATED_PROFILE):
-        profile, source = stated, f"job {run.caller.job}" if run.caller.job else "stated by a guard"
-    elif home := env.get("HERMES_HOME", "").strip():
-        profile, source = profile_named_by(home), f"HERMES_HOME={home}"
-    else:
+    if (profile := profile_of(env)) is None:
         source = "no guard states it, and HERMES_HOME is unset"
         return Outcome(False, "unset, which is not default", source, remedy)
+    if profile == env.get(STATED_PROFILE):
+        source = f"job {run.caller.job}" if run.caller.job else "stated by a guard"
+    else:
+        source = f"HERMES_HOME={env['HERMES_HOME']}"
     if profile != wanted:
         return Outcome(False, f"{profile}, not {wanted}", source, remedy)
     if not read_listing(hermes_root(env)).profile(profile):

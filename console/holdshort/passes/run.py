@@ -24,6 +24,7 @@ from holdshort.text import count, short, tilde
 from holdshort_probes.clones import no_clone_at
 from holdshort_probes.git import GitError, toplevel
 
+WOULD_PULL = "it is only behind, so a run would fast-forward it first"
 # Whatever the config calls optional, a clone is pulled only when these hold.
 _NEEDED_TO_PULL = ("toplevel", "fetch", "clean_tree", "no_operation", "writer")
 
@@ -40,7 +41,7 @@ def run_pass(
 ) -> PassReport:
     """With `hold`, the clone is locked before anything is measured and stays so until the caller lets go.
 
-    With `gate`, it runs for that job, and leaves out the facts that need params.
+    With `gate`, it runs for that job, and unless it is given params leaves out the facts that need them.
     """
     if request.gateway is not None:
         from holdshort.passes.gateway import gateway_facts
@@ -48,7 +49,7 @@ def run_pass(
         facts = tuple(gateway_facts(request.gateway, config, store))
         return _recorded(PassReport(f"gateway {request.gateway}", request, None, time.time(), facts), store)
     spec = Pass(clone=os.curdir) if request.name is None else config.pass_named(request.name)
-    spec, pending = without_params(spec) if gate and spec.params else (spec, ())
+    spec, pending = without_params(spec) if gate and spec.params and not request.params else (spec, ())
     check_params(request.name, spec, request.params)
     path = _clone_for(request, spec, config)
     if isinstance(path, Outcome):
@@ -89,9 +90,10 @@ def _measure_clone(
     if locking or pulling:
         lock.take(run.path)
     measured, notes = measure(_plan(run, lock), run.spec, progress), []
-    if pulling and (note := _pull_if_only_behind(run, measured.facts)):
-        notes.append(note)
-        measured = measure(_plan(run.afresh(), lock), run.spec, progress)
+    if run.spec.fast_forward and (behind := _only_behind(run, measured.facts)):
+        notes.append(_pull(run, *behind) if pulling else WOULD_PULL)
+        if pulling:
+            measured = measure(_plan(run.afresh(), lock), run.spec, progress)
     title, job = run.request.name or tilde(run.path), run.caller.job if run.caller else None
     return PassReport(title, run.request, run.path, time.time(), *measured, notes=tuple(notes), job=job)
 
@@ -101,7 +103,8 @@ def _plan(run: Context, lock: WriterLock) -> tuple[Planned, ...]:
     return (*identity.plan(run), *tip.plan(run), writer, *occupancy.plan(run), *runtime.plan(run))
 
 
-def _pull_if_only_behind(run: Context, facts: Sequence[Fact]) -> str | None:
+def _only_behind(run: Context, facts: Sequence[Fact]) -> tuple[int, str] | None:
+    """By how many commits, and the remote's tip."""
     if not all(fact.ok for fact in facts if fact.name in _NEEDED_TO_PULL):
         return None
     if any(fact.blocks for fact in facts if fact.group == "identity"):
@@ -110,11 +113,15 @@ def _pull_if_only_behind(run: Context, facts: Sequence[Fact]) -> str | None:
     distance, remote_tip = reading.distance, reading.answer and reading.answer.tip
     if not (distance and remote_tip and distance.behind and not distance.ahead):
         return None
+    return distance.behind, remote_tip
+
+
+def _pull(run: Context, behind: int, remote_tip: str) -> str:
     try:
         tip.fast_forward(run.path, remote_tip)
     except GitError as error:
         return f"could not fast-forward: {error}"
-    return f"fast-forwarded {count(distance.behind, 'commit')} to {short(remote_tip)}, then measured again"
+    return f"fast-forwarded {count(behind, 'commit')} to {short(remote_tip)}, then measured again"
 
 
 def _recorded(report: PassReport, store: Store) -> PassReport:

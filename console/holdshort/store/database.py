@@ -32,7 +32,7 @@ class Store:
             # A console that is closing must not bring a removed folder back.
             if not current_scope().cancelled:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None)) as db:
+            with closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
                 if _version(db) != len(MIGRATIONS):
                     _migrate(db)
                 yield db

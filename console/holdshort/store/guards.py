@@ -9,12 +9,17 @@ from holdshort.store import log
 
 
 def record_guard(db: Connection, kind: str, subject: str, by: str, *, removed: bool) -> None:
+    set_installed(db, kind, subject, present=not removed)
     if removed:
-        db.execute("DELETE FROM guards WHERE kind = ? AND subject = ?", (kind, encode(subject)))
         db.execute("DELETE FROM gates WHERE job = ?", (encode(subject),))
-    else:
-        db.execute("REPLACE INTO guards VALUES (?, ?, ?)", (kind, encode(subject), time.time()))
     log.append(db, "guard", subject, f"{kind} guard {'removed' if removed else 'installed'}", by=by)
+
+
+def set_installed(db: Connection, kind: str, subject: str, *, present: bool) -> None:
+    if present:
+        db.execute("REPLACE INTO guards VALUES (?, ?, ?)", (kind, encode(subject), time.time()))
+    else:
+        db.execute("DELETE FROM guards WHERE kind = ? AND subject = ?", (kind, encode(subject)))
 
 
 def installed(db: Connection, kind: str) -> dict[str, float]:

@@ -9,6 +9,7 @@ from holdshort.model.panels import Evidence, Finding, Link, Panel, Row
 from holdshort.model.requests import Request
 from holdshort.text import clock, count, how_long, iso, moment, quoted, short, some, tilde
 from holdshort.verdicts.findings import evidence, finding, in_order, worst_first
+from holdshort.verdicts.guards import clone_guard_findings
 from holdshort.verdicts.shapes import CLONES, CloneFields
 from holdshort.verdicts.twins import ByRemote, twin_of
 from holdshort_probes.clones import Clone, NoClone, Upstream
@@ -27,6 +28,7 @@ class CloneRecords(Struct, frozen=True):
     canonical: ByRemote = {}
     named: frozenset[str] = frozenset()
     guarded: frozenset[str] = frozenset()  # as installed, whatever their config says now
+    install_faults: Mapping[str, str | None] = {}  # of the Holdshort that each one's guard calls
     jobs: Mapping[str, Sequence[str]] = {}
     hermes: Checkout | None = None
 
@@ -148,20 +150,9 @@ def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Itera
         yield finding("clone.dirty", count(len(clone.changes), "uncommitted change"), path=path)
     if canonical := twin_of(clone, records.canonical):
         yield finding("clone.twin", f"twin of {tilde(canonical)}", canonical=quoted(canonical))
-    yield from _guard_findings(clone, expected=clone.path in records.guarded)
-
-
-def _guard_findings(clone: Clone, *, expected: bool) -> Iterator[Finding]:
-    path = quoted(clone.path)
-    again = f"holdshort guard clone {path}"
-    if expected and not clone.guarded:
-        yield finding("guard.broken", "its guard has gone", command=again)
-    if clone.guarded and clone.guard_fault:
-        yield finding("guard.broken", f"guarded, but {clone.guard_fault}", command=again)
-    if clone.escapes:
-        yield finding(
-            "clone.guard_escaped", f"pushes to {some(clone.escapes)} get round the guard", path=path
-        )
+    yield from clone_guard_findings(
+        clone, records.install_faults.get(clone.path), expected=clone.path in records.guarded
+    )
 
 
 def _remote_findings(

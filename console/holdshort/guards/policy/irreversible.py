@@ -59,9 +59,10 @@ def _deleted_outside(command: Simple, workdir: str) -> str | None:
     moved_into = None if any(".git" in path.split("/") for path in targets) else clone_above(command.cwd)
     working = [os.path.realpath(folder) for folder in (workdir, moved_into) if folder]
     working = [folder for folder in working if not is_within(home, folder)]
-    temporary = ["/tmp", "/var/tmp", os.getenv("TMPDIR") or "/tmp"]
+    temporary = ["/tmp", "/var/tmp", os.path.realpath(os.getenv("TMPDIR") or "/tmp")]
     for path in targets:
-        spare = working if is_within(path, home) else [*working, *temporary]
+        in_home = is_within(path, home)
+        spare = [*working, *(folder for folder in temporary if not (in_home and is_within(home, folder)))]
         if not any(is_within(os.path.dirname(path), folder) for folder in spare):
             return path.replace(UNKNOWN, "…")
     return None
