@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import Problem, Unreadable, dig, modified, number, read_bytes, read_json, scalar
+from holdshort_probes.locks import run_state
 from holdshort_probes.times import epoch
 
 JOBS_FILE = "cron/jobs.json"
@@ -61,6 +62,7 @@ class Job(Confidential, frozen=True):
     restarts_gateway: bool
     passes: frozenset[str]  # those that its prompt or script runs
     pins: dict[str, str | None]
+    snapshots: dict[str, str | None]  # the profile's model and provider when 0.19 made the job
 
     @property
     def key(self) -> str:
@@ -75,7 +77,10 @@ class JobStore(Struct, frozen=True):
     defects: tuple[str, ...] = ()
     only_reader: int | None = None  # the one uid that the file's mode lets read it
     ticked_at: float | None = None
+    ticker_pid: int | None = None  # recorded by releases after 0.19
+    ticker_runs: bool = False
     tick_succeeded_at: float | None = None
+    folder_changed_at: float | None = None
     before_update: tuple[Job, ...] = ()  # as in the newest snapshot that `hermes update` took
     updated_at: float | None = None
 
@@ -95,17 +100,29 @@ def read_jobs(profile: str, home: Path) -> JobStore:
     with suppress(Unreadable, OSError):
         if snapshot := max(home.glob("state-snapshots/*-pre-update"), default=None):
             before_update, _ = _parse(profile, home, snapshot / JOBS_FILE)
+    ticked_at, ticker_pid = read_tick(home)
     return JobStore(
         profile,
         home,
         jobs,
         defects=defects,
         only_reader=_only_reader(path),
-        ticked_at=_stamp(home / "cron/ticker_heartbeat"),
-        tick_succeeded_at=_stamp(home / "cron/ticker_last_success"),
+        ticked_at=ticked_at,
+        ticker_pid=ticker_pid,
+        ticker_runs=ticker_pid is not None and run_state(ticker_pid) == "running",
+        tick_succeeded_at=read_tick(home, "ticker_last_success")[0],
+        folder_changed_at=modified(home),
         before_update=before_update,
         updated_at=modified(snapshot) if snapshot else None,
     )
+
+
+def read_tick(home: Path, file: str = "ticker_heartbeat") -> tuple[float | None, int | None]:
+    """When, and by which pid."""
+    with suppress(Unreadable, ValueError):
+        at, _, pid = (read_bytes(home / "cron" / file) or b"").strip().partition(b" ")
+        return float(at), number(pid)
+    return None, None
 
 
 def newest_output(home: Path, job_id: str) -> Path | None:
@@ -176,6 +193,7 @@ def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, 
         restarts_gateway=bool(_RESTARTS_GATEWAY.search(f"{source}\n{monitor_source}")),
         passes=frozenset(_RUNS_PASS.findall(f"{prompt}\n{source}")),
         pins={key: text(key) for key in ("profile", "model", "provider")},
+        snapshots={key: text(f"{key}_snapshot") for key in ("model", "provider")},
     )
 
 
@@ -205,10 +223,4 @@ def _only_reader(path: Path) -> int | None:
     with suppress(OSError):
         status = path.stat()
         return None if status.st_mode & (stat.S_IRGRP | stat.S_IROTH) else status.st_uid
-    return None
-
-
-def _stamp(path: Path) -> float | None:
-    with suppress(Unreadable, ValueError, IndexError):
-        return float((read_bytes(path) or b"").split()[0])  # later releases add a pid
     return None

@@ -13,9 +13,11 @@ from msgspec.structs import replace
 
 from holdshort_probes.api import Api, Health, api_settings, read_health
 from holdshort_probes.confidential import Confidential
+from holdshort_probes.cron import read_tick
 from holdshort_probes.files import Problem, dig, modified
-from holdshort_probes.gateway_files import Claims, Record, read_claims
-from holdshort_probes.hermes import checkout_above, head_then_and_now
+from holdshort_probes.gateway_files import Claims, Pause, Record, read_claims, read_pause
+from holdshort_probes.hermes import checkout_above
+from holdshort_probes.hermes_code import head_then_and_now
 from holdshort_probes.kernel import Listener, Process, Sockets, describe, read_process, read_sockets
 from holdshort_probes.locks import lock_holders
 from holdshort_probes.profiles import Entry, Listing
@@ -24,6 +26,7 @@ from holdshort_probes.settings import Settings, read_settings, truthy
 from holdshort_probes.units import Unit, read_units
 
 HEALTH_EVERY = 60
+START_LIMIT = 90
 BOT_TOKENS = ("TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN", "SLACK_BOT_TOKEN", "SLACK_APP_TOKEN")
 
 
@@ -38,8 +41,13 @@ class Gateway(Confidential, frozen=True):
     port_holder: Listener | None  # someone else's socket on the address that the settings name
     port_holder_name: str | None
     calling_out: bool
-    multiplexes: bool
-    changed_settings: tuple[str, ...]  # files saved since it read them
+    starting: bool
+    multiplexes: bool  # or did, when it last ran
+    standalone: bool  # no other gateway may serve it
+    pause: Pause | None
+    ticked_at: float | None
+    settings_saved_at: Mapping[str, float]  # by file name
+    settings_read_at: float | None  # by its process
     changed_code: str | None
     units: tuple[Unit, ...]
     settings_problems: tuple[Problem, ...]
@@ -54,6 +62,23 @@ class Gateway(Confidential, frozen=True):
     def api_listener(self) -> Listener | None:
         return _on_port(self.listeners, self.api) if self.api.enabled else None
 
+    @property
+    def changed_settings(self) -> tuple[str, ...]:
+        return self.saved_since(self.settings_read_at)
+
+    @property
+    def needs_a_host(self) -> bool:
+        return not (self.process or self.standalone or self.claims.parked)
+
+    def saved_since(self, at: float | None) -> tuple[str, ...]:
+        return tuple(name for name, saved in self.settings_saved_at.items() if at and saved > at)
+
+    def would_serve(self, profile: str) -> bool:
+        """Releases after 0.19 take up every profile that needs a host, also one made while they run."""
+        if self.claims.newer:
+            return self.multiplexes or (self.starting and not self.standalone)
+        return self.multiplexes and profile in self.claims.served
+
 
 class Gateways(Struct, frozen=True):
     read_at: float
@@ -64,8 +89,42 @@ class Gateways(Struct, frozen=True):
         return next((gateway for gateway in self.gateways if gateway.profile == profile), None)
 
     def multiplexer_of(self, profile: str) -> Gateway | None:
-        hosts = (each for each in self.gateways if each.multiplexes and each.profile != profile)
+        """The running gateway that serves it."""
+        hosts = (each for each in self._running if each.multiplexes and each.profile != profile)
         return next((host for host in hosts if profile in host.claims.served), None)
+
+    def host_of(self, profile: str) -> Gateway | None:
+        """For a profile without a process: the gateway that serves it, is about to, or did until it ended."""
+        if (own := self.of(profile)) is None or own.process:
+            return None
+        if serving := self.multiplexer_of(profile):
+            return serving
+        if not own.needs_a_host:
+            return None
+        hosts = [each for each in self.gateways if each.would_serve(profile)]
+        # Whichever ran last has the say, and that may be the profile's own gateway.
+        latest = max((own, *hosts), key=lambda each: (bool(each.process), each.claims.last_trace_at or 0))
+        return None if latest is own else latest
+
+    def tickers_of(self, profile: str) -> list[Gateway]:
+        """The running gateways that should tick its jobs. After 0.19 even one that serves no other does."""
+        if (own := self.of(profile)) is None:
+            return []
+        if own.process:
+            return [own]
+        return [each for each in self._running if each.claims.newer and own.needs_a_host]
+
+    def pause_of(self, profile: str) -> Pause | None:
+        """Its own first, since resuming a profile ends both. 0.19 knows of no pause."""
+        own = self.of(profile)
+        runner = self.host_of(profile) or own
+        if runner and runner.process and runner.claims.older:
+            return None
+        return next((each.pause for each in (own, self.of("default")) if each and each.pause), None)
+
+    @property
+    def _running(self) -> list[Gateway]:
+        return [each for each in self.gateways if each.process]
 
 
 class _Host(NamedTuple):
@@ -136,8 +195,13 @@ def _gateway(entry: Entry, settings: Settings, host: _Host) -> Gateway:
         port_holder=holder,
         port_holder_name=describe(holder.pid) if holder else None,
         calling_out=any(each.pid in host.sockets.calling_out for each in processes),
-        multiplexes=_multiplexes(claims, settings, process) if process else False,
-        changed_settings=_changed_settings(claims, settings, process) if process else (),
+        starting=_starting(claims, process) if process else False,
+        multiplexes=_multiplexes(claims, settings, process),
+        standalone=entry.name != "default" and truthy(dig(settings.config, "gateway", "standalone")),
+        pause=read_pause(entry.name, entry.path),
+        ticked_at=read_tick(entry.path)[0],
+        settings_saved_at={name: at for name, at in settings.changed_at.items() if at <= time.time()},
+        settings_read_at=_settings_read_at(claims, process) if process else None,
         changed_code=_changed_code(claims, process, host.root) if process else None,
         units=tuple(unit for unit in host.units if unit.home == entry.real_path),
         settings_problems=settings.problems,
@@ -178,21 +242,39 @@ def _names(record: Record, process: Process) -> bool:
     return record.start_ticks == process.start_ticks
 
 
-def _multiplexes(claims: Claims, settings: Settings, process: Process) -> bool:
+def _multiplexes(claims: Claims, settings: Settings, process: Process | None) -> bool:
     """On 0.19 `served_profiles` survives a restart with multiplexing off, so the flag must agree."""
-    if claims.state_pid != process.pid:
+    if not claims.served or (process and claims.state_pid != process.pid):
         return False
     flags = (
-        {**process.env, **settings.env}.get("GATEWAY_MULTIPLEX_PROFILES"),
+        {**(process.env if process else {}), **settings.env}.get("GATEWAY_MULTIPLEX_PROFILES"),
         settings.config.get("multiplex_profiles"),
         dig(settings.config, "gateway", "multiplex_profiles"),
     )
     return claims.newer or truthy(next((flag for flag in flags if flag is not None), False))
 
 
-def _changed_settings(claims: Claims, settings: Settings, process: Process) -> tuple[str, ...]:
-    read_at = max(process.started_at + 1, claims.locked_at or 0)
-    return tuple(name for name, at in settings.changed_at.items() if read_at < at <= time.time())
+def _starting(claims: Claims, process: Process) -> bool:
+    """Until it has its lock, it writes its pid into the state that the last process left."""
+    locked_at = claims.locked_at or 0
+    state_is_its_own = claims.state_pid == process.pid and (claims.state_at or 0) >= locked_at
+    has_started = _has_locked(claims, process) and state_is_its_own and claims.state not in (None, "starting")
+    return _is_young(process) and not has_started
+
+
+def _settings_read_at(claims: Claims, process: Process) -> float | None:
+    """None before it takes its lock: until then Hermes itself may write to config.yaml."""
+    if _is_young(process) and not _has_locked(claims, process):
+        return None
+    return max(process.started_at + 1, claims.locked_at or 0)
+
+
+def _has_locked(claims: Claims, process: Process) -> bool:
+    return any(record.file == "gateway.lock" and record.pid == process.pid for record in claims.records)
+
+
+def _is_young(process: Process) -> bool:
+    return time.time() - process.started_at < START_LIMIT
 
 
 def _changed_code(claims: Claims, process: Process, root: Path) -> str | None:
@@ -200,8 +282,8 @@ def _changed_code(claims: Claims, process: Process, root: Path) -> str | None:
     program = next(filter(None, programs), None)
     code_sha = claims.code_sha if claims.state_pid == process.pid else None
     checkout = checkout_above(program or "") or (code_sha and checkout_above(f"{root}/hermes-agent/hermes"))
-    if checkout and (heads := head_then_and_now(checkout, process.started_at + 1)):
-        running, on_disk = code_sha or heads[0], heads[1]
+    then, on_disk = head_then_and_now(checkout, process.started_at + 1) if checkout else (None, None)
+    if on_disk and (running := code_sha or then):
         moved = not on_disk.startswith(running)
         return f"runs {running[:9]}, the checkout is at {on_disk[:9]}" if moved else None
     installed_at = modified(Path(program)) if program and program.startswith("/") else None

@@ -1,21 +1,23 @@
 """Where Hermes lives on this host, and what its own checkout claims."""
 
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
-from holdshort_probes.files import Unreadable, dig, modified, number, read_bytes, read_json, read_text
+from holdshort_probes.files import Unreadable, dig, modified, number, read_json, scalar
 
 
 class Checkout(Struct, frozen=True):
     path: str
-    cached_behind: int | None  # what `hermes --version` would repeat; -1 for "some"
-    cached_at: float | None
+    cached_behind: int | None = None  # what `hermes --version` would repeat; -1 for "some"
+    cached_at: float | None = None
+    stable: bool = False  # its last check was against releases, not against a branch
+    past_release: tuple[str | None, str] | None = None  # a commit, and a release that Hermes found it to hold
 
 
 def hermes_root(env: Mapping[str, str] = os.environ) -> Path:
@@ -53,37 +55,29 @@ def read_checkout(root: Path) -> Checkout | None:
     caches = {cache: at for cache in _update_caches(root) if (at := modified(cache))}
     with suppress(Unreadable):  # only a claim to show; the remote is asked whatever it says
         if newest := max(caches, key=caches.__getitem__, default=None):
-            cache = read_json(newest)
-            return Checkout(str(path), number(dig(dig(cache, "status") or cache, "behind")), caches[newest])
-    return Checkout(str(path), None, None)
+            return _as_cached(str(path), read_json(newest), caches[newest])
+    return Checkout(str(path))
 
 
-def hermes_version(root: Path) -> str | None:
-    """From its files: `hermes --version` would fetch, and write a cache."""
-    checkout, launcher = read_checkout(root), shutil.which("hermes")
-    sources = [Path(checkout.path, "hermes_cli/__init__.py")] if checkout else []
-    if launcher:
-        environment = Path(os.path.realpath(launcher)).parent.parent
-        sources += environment.glob("lib/*/site-packages/hermes_cli/__init__.py")
-    for source in sources:
-        with suppress(Unreadable):
-            if found := re.search(r'^__version__ = "(.+)"', read_text(source) or "", re.MULTILINE):
-                return found[1]
-    return None
-
-
-def head_then_and_now(checkout: Path, then: float) -> tuple[str, str] | None:
-    """From the reflog: where HEAD stood at a past time, and where it stands."""
-    with suppress(Unreadable, IndexError, ValueError):
-        log = (read_bytes(checkout / ".git/logs/HEAD", tail=2**20) or b"").decode(errors="replace")
-        moves = [line.partition("\t")[0].split() for line in log.splitlines()]
-        now = moves[-1][1]
-        return next((move[0] for move in moves if int(move[-2]) > then), now), now
-    return None
+def _as_cached(path: str, cache: Any, at: float) -> Checkout:
+    status = dig(cache, "status") or cache
+    checked = (scalar(dig(cache, "identity", "head")), f"v{dig(status, 'sourceVersion')}")
+    return Checkout(
+        path,
+        cached_behind=number(dig(status, "behind")),
+        cached_at=at,
+        stable=dig(cache, "identity", "channel") == "stable",
+        past_release=checked if dig(status, "aheadOfRelease") else None,
+    )
 
 
 def _update_caches(root: Path) -> list[Path]:
     with suppress(OSError):
-        patterns = (".update_check", "profiles/*/.update_check", "source-checks/*.json")
+        patterns = (
+            ".update_check",
+            "profiles/*/.update_check",
+            "source-checks/*.json",
+            "profiles/*/source-checks/*.json",
+        )
         return [cache for pattern in patterns for cache in root.glob(pattern)]
     return []

@@ -1,23 +1,51 @@
-"""The probes against profiles, jobs and gateways that Hermes 0.19.0 itself made."""
+"""The probes against profiles, jobs and gateways that Hermes itself made."""
 
 import json
 import signal
 import socket
 
 import psutil
+import pytest
 from msgspec.structs import replace
 
 from holdshort.verdicts.fixes import offers
 from holdshort_probes import api
 
-from real_hermes import RealHermes
+from real_hermes import RELEASES, RealHermes
+from servers import serving
 from support import codes, until
 
+SERVED = ("alpha", "beta")
 
-def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, monkeypatch):
-    hermes = RealHermes(box, "0.19")
+on_each_release = pytest.mark.parametrize("release", RELEASES)
+
+
+@pytest.fixture
+def install(box, monkeypatch):
+    """In a HERMES_HOME of its own: under pytest, later releases refuse to open the state in ~/.hermes."""
+    box.profiles.root = box.root / "hermes"
+    box.env["HERMES_HOME"] = str(box.profiles.root)
+    monkeypatch.setenv("HERMES_HOME", box.env["HERMES_HOME"])
+
+    def install(release, model_port=None):
+        hermes = RealHermes(box, release, model_port)
+        box.write(hermes.home("default") / "config.yaml", hermes.config)
+        return hermes
+
+    return install
+
+
+def findings(box):
+    rows = (*box.panel("gateways").rows, *box.panel("cron").rows)
+    return {row.id: codes(row) for row in rows if row.findings}
+
+
+@on_each_release
+def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, install, release, monkeypatch):
+    hermes = install(release)
     _, clone = box.site()
     hermes.create("writer", **hermes.api())
+    box.write(hermes.home("writer") / "config.yaml", hermes.config + "gateway: {standalone: true}\n")
     box.write(hermes.home("writer") / "scripts/report.sh", "echo all quiet\n")
     job = hermes.job("writer", "report", "--script", "report.sh", "--no-agent", "--workdir", clone)
     hermes("writer", "cron", "run", job)
@@ -36,6 +64,9 @@ def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, mon
     assert [(row["id"], row["workdir"]) for row in status["cron"]] == [(f"writer/{job}", str(clone))]
     runs, output, _ = box.host().detail("cron", f"writer/{job}")
     assert "completed" in runs.lines[1] and "all quiet" in output.lines
+
+    version = box.host().traits().host["hermes"]
+    assert f"v{version} " in hermes("default", "--version")
 
     def home():
         return {
@@ -58,21 +89,113 @@ def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, mon
     assert codes(box.row("cron", f"writer/{job}")) == {"cron.not_ticked"}
 
 
-def test_without_a_key_and_with_its_port_taken(box):
-    hermes = RealHermes(box, "0.19")
+@on_each_release
+def test_a_gateway_that_finds_its_port_taken(box, install, release):
+    hermes = install(release)
     with socket.create_server(("127.0.0.1", 0)) as squatter:
         port = squatter.getsockname()[1]
-        hermes.set_env("default", API_SERVER_ENABLED="true", API_SERVER_PORT=box.port())
-        hermes.create("late", **hermes.api() | {"API_SERVER_PORT": port})
-        keyless, late = hermes.start("default", "late")
-        assert late.wait(30) == 78
-        panel = box.panel("gateways")
-    assert panel.headline == "1 process, 0 listening" and panel.row("default").fields["pid"] == keyless.pid
+        hermes.set_env("default", **hermes.api() | {"API_SERVER_PORT": port})
+        (gateway,) = hermes.start("default")
+        assert gateway.wait(30) == 78
+        assert f"failed to start: port {port} is held by pid" in box.row("gateways", "default").summary
+
+
+@on_each_release
+def test_an_api_that_is_enabled_without_a_key(box, install, release):
+    hermes = install(release)
+    hermes.set_env("default", API_SERVER_ENABLED="true", API_SERVER_PORT=box.port())
+    (keyless,) = hermes.start("default")
+    panel = box.panel("gateways")
+    assert panel.headline == "1 process, 0 listening"
+    assert panel.row("default").fields["pid"] == keyless.pid
     assert panel.row("default").summary == "no listener: API enabled, but no key is set"
-    assert f"failed to start: port {port} is held by pid" in panel.row("late").summary
 
 
-def test_a_multiplexer_serves_a_profile_without_ticking_it(box):
+@on_each_release
+def test_a_changed_model_is_a_finding_only_where_the_run_is_refused(box, install, release):
+    models_asked = set()
+
+    def note_the_model(request, body):
+        if request.path != "/v1/chat/completions":
+            return 404, {}, b""
+        models_asked.add(json.loads(body)["model"])
+        return 400, {}, b""  # which ends the run at once
+
+    with serving(note_the_model) as port:
+        job = install("0.19", port).job("default", "digest", "--workdir", box.home)  # it takes the snapshot
+        hermes = install(release, port)
+        box.write(hermes.home("default") / "config.yaml", hermes.config.replace("scripted", "another"))
+        hermes.start("default")
+        foreseen = codes(box.row("cron", f"default/{job}"))
+        hermes("default", "cron", "run", job)
+    if release == "0.19":
+        assert foreseen == {"cron.model_changed"}
+        assert "drift" in hermes.jobs("default")[0]["last_error"]
+    else:
+        assert foreseen == set()
+        assert models_asked == {"another"}
+
+
+@pytest.mark.parametrize("with_api", [False, True])
+def test_a_host_for_three_profiles_from_its_start_to_its_death(box, install, with_api):
+    hermes = install("current")
+    hermes.set_env("default", **hermes.api() if with_api else {})
+    for name in SERVED:
+        hermes.create(name, API_SERVER_KEY=hermes.api()["API_SERVER_KEY"])
+    jobs = [f"{name}/{hermes.job(name, name, '--workdir', box.home)}" for name in SERVED]
+    host = box.spawn(["hermes", "-p", "default", "gateway", "run"], cwd=box.home)
+    until(lambda: hermes.state("default"), patience=90)
+
+    def has_ticked_without_an_alarm():
+        assert findings(box) in ({}, {"default": {"gateway.starting"}})
+        return (hermes.home("beta") / "cron/ticker_last_success").exists()
+
+    until(has_ticked_without_an_alarm, patience=90)
+    assert [row.summary for row in box.snapshot().rows if row.findings] == []
+
+    def all_fail(code):
+        return {name: {code} for name in ("default", *SERVED)} | {job: {"cron.not_ticked"} for job in jobs}
+
+    host.send_signal(signal.SIGSTOP)
+    until(lambda: psutil.Process(host.pid).status() == psutil.STATUS_STOPPED)
+    assert findings(box) == all_fail("gateway.unresponsive")
+    host.kill()
+    host.wait()
+    assert findings(box) == all_fail("gateway.crashed")
+
+
+def test_a_served_profile_is_edited_paused_and_parked(box, install):
+    hermes = install("current")
+    sms = {"TWILIO_ACCOUNT_SID": "AC1", "TWILIO_AUTH_TOKEN": "dummy", "SMS_WEBHOOK_URL": "http://127.0.0.1/"}
+    hermes.set_env("default", **hermes.api())
+    hermes.create("alpha", **sms, TWILIO_PHONE_NUMBER="+15550100")
+    hermes.create("beta", **sms | {"TWILIO_ACCOUNT_SID": "AC2", "TWILIO_AUTH_TOKEN": "other"})
+    job = f"alpha/{hermes.job('alpha', 'digest', '--workdir', box.home)}"
+    hermes.start("default")
+    assert findings(box) == {"beta": {"gateway.platform_down"}}
+    hermes("beta", "gateway", "stop")
+    until(lambda: findings(box) == {})
+
+    hermes.set_env("alpha", **sms, TWILIO_PHONE_NUMBER="+15550101")
+    assert box.row("gateways", "alpha").summary == ".env changed since sms connected"
+    hermes("alpha", "gateway", "restart")
+    until(lambda: "sms reports connected" in dict(box.row("gateways", "alpha").evidence).values())
+    assert findings(box) == {}
+
+    hermes("alpha", "pause")
+    assert findings(box) == {row: {"gateway.paused"} for row in ("alpha", job)}
+    hermes("alpha", "resume")
+    hermes("default", "pause")
+    assert findings(box) == {row: {"gateway.paused"} for row in ("default", "alpha", job)}
+    hermes("default", "resume")
+
+    hermes("alpha", "gateway", "stop")
+    until(lambda: findings(box) == {"alpha": {"gateway.jobs_waiting"}, job: {"cron.not_ticked"}})
+    hermes("alpha", "gateway", "start")
+    assert findings(box) == {}
+
+
+def test_a_0_19_multiplexer_serves_a_profile_without_ticking_it(box):
     hermes = RealHermes(box, "0.19")
     hermes.create("alpha")
     hermes.set_env("default", **hermes.api())

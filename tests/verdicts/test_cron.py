@@ -16,6 +16,7 @@ from holdshort.verdicts.schedulers import scheduler_of
 from holdshort_probes.crontab import Crontab
 from holdshort_probes.ledger import Ledger
 from holdshort_probes.times import epoch
+from stand_ins import edit, sleeper
 
 from support import codes
 
@@ -27,14 +28,14 @@ def home(box):
     return path
 
 
-def ledger(home, key, *statuses, pid=4194000, hours_apart=1):
+def ledger(home, key, *statuses, pid=4194000, hours_apart=1, error="boom"):
     with closing(sqlite3.connect(home / "cron/executions.db")) as db, db:
         db.execute(
             "CREATE TABLE executions (job_id, status, claimed_at, finished_at, error, pid, process_started_at)"
         )
         for age, status in enumerate(statuses, 1):
-            at, error = iso(time.time() - age * hours_apart * 3600), "boom" if status == "failed" else None
-            row = (key.split("/")[1], status, at, None, error, pid, None)
+            at = iso(time.time() - age * hours_apart * 3600)
+            row = (key.split("/")[1], status, at, None, error if status == "failed" else None, pid, None)
             db.execute("INSERT INTO executions VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
 
@@ -110,6 +111,29 @@ def test_a_failure_that_only_the_ledger_has_is_shown_beside_the_claim(box, home)
     assert box.row("cron", key).summary == "last run failed, by the ledger: boom (jobs.json says ok)"
 
 
+def test_a_run_that_another_process_took_is_no_failure(box, home):
+    key = box.profiles.job("writer", "publish")
+    ledger(home, key, "failed", "completed", error="Fire claim lost; execution was not started.")
+    assert codes(box.row("cron", key)) == set()
+
+
+@pytest.mark.parametrize(
+    ("fields", "refused"),
+    [
+        ({"model_snapshot": "Nous/Hermes-4-70B", "provider_snapshot": "openrouter"}, False),
+        ({"model_snapshot": "old/model"}, True),
+        ({"model_snapshot": "old/model", "model": "pinned/model"}, False),
+        ({"provider_snapshot": "anthropic"}, True),
+        ({"provider_snapshot": "custom"}, False),
+    ],
+)
+def test_only_0_19_refuses_a_job_whose_model_has_changed(box, home, fields, refused):
+    key = box.profiles.job("writer", "publish", **fields)
+    assert codes(box.row("cron", key)) == ({"cron.model_changed"} if refused else set())
+    edit(box, "writer", "gateway_state.json", hermes_home=str(home))
+    assert codes(box.row("cron", key)) == set()
+
+
 def test_jobs_in_a_profile_that_nothing_ticks_fail_before_they_are_due(box, home):
     assert (
         box.row("cron", box.profiles.job("default", "digest")).summary
@@ -125,8 +149,13 @@ def test_a_dead_ticker_beside_a_live_gateway(box, home):
 
 
 def test_a_fresh_heartbeat_without_any_gateway_means_that_something_else_ticks(box):
-    box.write(box.profiles.create("default") / "cron/ticker_heartbeat", f"{time.time()} 123")
-    assert box.row("cron", box.profiles.job("default", "digest")).verdict == "ok"
+    desktop_app = sleeper(box)
+    box.write(box.profiles.create("default") / "cron/ticker_heartbeat", f"{time.time()} {desktop_app.pid}")
+    key = box.profiles.job("default", "digest")
+    assert box.row("cron", key).verdict == "ok"
+    desktop_app.kill()
+    desktop_app.wait()
+    assert codes(box.row("cron", key)) == {"cron.not_ticked"}
 
 
 def test_a_store_that_the_gateways_account_cannot_read(box, home):
@@ -193,7 +222,7 @@ def test_the_crontab(box):
         and rows["start"].fields["next_run_at"] is None
     )
     shutil.copy(shutil.which("sleep"), box.bin / "cron")
-    box.spawn(["cron", "60"])
+    sleeper(box, "cron")
     assert box.row("cron", rows["d"].id).verdict == "ok"
 
 

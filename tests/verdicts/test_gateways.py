@@ -14,13 +14,9 @@ from holdshort.text import iso
 from holdshort.verdicts.gateways import judge_gateways, reach
 from holdshort_probes import api, units
 from holdshort_probes.kernel import Listener, read_process
+from stand_ins import edit, sleeper
 
 from support import Box, codes, until
-
-
-def edit(box, profile, file, **changes):
-    path = box.profiles.home(profile) / file
-    box.write(path, json.dumps(json.loads(path.read_text()) | changes))
 
 
 def running(box, name="writer", **env):
@@ -142,13 +138,13 @@ def test_a_zombie_a_dead_pid_and_a_reused_pid_are_each_named(box):
         f"down: pid file names {gateway.pid}, which is gone",
         None,
     )
-    edit(box, "writer", "gateway.pid", pid=box.spawn(["sleep", "60"]).pid)
+    edit(box, "writer", "gateway.pid", pid=sleeper(box).pid, start_time=0)
     assert box.row("gateways", "writer").summary.endswith("which is now sleep")
 
 
 def test_a_clock_step_does_not_make_it_another_process(box, monkeypatch):
     box.profiles.create("writer")
-    process = read_process(box.spawn(["sleep", "60"]).pid)
+    process = read_process(sleeper(box).pid)
     box.write(
         ".hermes/profiles/writer/gateway.pid",
         json.dumps({"pid": process.pid, "start_time": process.start_ticks}),
@@ -195,7 +191,8 @@ def test_platform_entries_count_only_if_this_process_wrote_them(box):
 
 def test_settings_saved_after_the_start(box):
     gateway = running(box)
-    until(lambda: time.time() > read_process(gateway.pid).started_at + 1.1)
+    locked_at = (box.profiles.home("writer") / "gateway.lock").stat().st_mtime
+    until(lambda: time.time() > max(read_process(gateway.pid).started_at + 1, locked_at) + 0.1)
     (box.profiles.home("writer") / "config.yaml").touch()
     assert box.row("gateways", "writer").summary == "config.yaml changed since it started"
 

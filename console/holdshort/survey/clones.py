@@ -12,7 +12,7 @@ from holdshort.store import measurements, standing
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.records import clone_records
-from holdshort.survey.sweep import CloneSweep
+from holdshort.survey.releases import SweepWithReleases
 from holdshort.text import seconds
 from holdshort.verdicts.clones import judge_clones
 from holdshort.verdicts.twins import by_remote
@@ -24,7 +24,7 @@ from holdshort_probes.hermes import Checkout, read_checkout
 class WatchedClones:
     def __init__(self, config: Config, store: Store, changed: Callable[[], None] = lambda: None) -> None:
         settings = config.file.clones
-        self.sweep = CloneSweep(seconds(settings.timeout), changed, share_ssh=settings.share_ssh)
+        self.sweep = SweepWithReleases(seconds(settings.timeout), changed, share_ssh=settings.share_ssh)
         self.paths: set[str] = set()
         self._store = store
         self._discovery = Discovery((), ())
@@ -37,6 +37,7 @@ class WatchedClones:
         ignore = [expand(each) if each.startswith(("~", "/")) else f"*/{each}" for each in settings.ignore]
         self._discovery = discover(map(expand, settings.search), ignore)
         self._checkout = read_checkout(hermes.listing.root)
+        self.sweep.checkout = self._checkout
         self.sweep.list_only = {self._checkout.path} if self._checkout else set()
         named = (*config.named_clones, *hermes.workdir_clones.values(), *self.sweep.list_only)
         before, self.paths = self.paths, {*self._discovery.clones, *self._locked_away(), *named}

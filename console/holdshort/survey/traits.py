@@ -16,7 +16,7 @@ from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import short, tilde
 from holdshort.verdicts.twins import by_remote
 from holdshort_probes.clones import read_clone
-from holdshort_probes.hermes import hermes_version
+from holdshort_probes.hermes_code import hermes_version
 from holdshort_probes.runner import current_scope, pool
 from holdshort_probes.settings import Settings
 
@@ -36,13 +36,21 @@ def read_traits(survey: Survey) -> Traits:
     manifest = measuring.result()
     if not current_scope().cancelled:  # or every tool would look absent
         chronicle_toolchain(manifest, survey.store, time.time())
-    host = {"hermes": hermes_version(hermes.listing.root) or "not found"}
+    host = {"hermes": _version(hermes) or "not found"}
     host |= {f"tool {tool.name}": tool.version or "present" for tool in manifest.tools if tool.path}
     for remote, clones in groups.items():
         host[f"HEAD of {tilde(remote)}"] = ", ".join(sorted({short(clone.head) for clone in clones}))
         if any(guarded := [clone.guarded for clone in clones]):
             host[f"guard on {tilde(remote)}"] = "guarded" if all(guarded) else "some clones"
     return Traits(host, _profiles(hermes, survey.store))
+
+
+def _version(hermes: Hermes) -> str | None:
+    """What is installed. Behind a launcher that is a script, only a running gateway can tell."""
+    running = [each.claims for each in hermes.gateways.gateways if each.process]
+    programs = [record.program for claims in running for record in claims.records if record.program]
+    claimed = (claims.code_version for claims in running if claims.code_version not in (None, "unknown"))
+    return hermes_version(hermes.listing.root, programs) or next(claimed, None)
 
 
 def _profiles(hermes: Hermes, store: Store) -> dict[str, dict[str, str]]:

@@ -16,6 +16,7 @@ from holdshort_probes.clones import Clone, NoClone, Upstream
 from holdshort_probes.files import Problem
 from holdshort_probes.git import short_reason
 from holdshort_probes.hermes import Checkout
+from holdshort_probes.releases import RELEASES, Release
 from holdshort_probes.remotes import Answer, Reading
 from holdshort_probes.urls import without_login
 
@@ -85,6 +86,8 @@ def _row(reading: Reading, records: CloneRecords, now: float) -> Row:
     guard = "guarded" if clone.guarded else ""
     cells = (tilde(clone.path), clone.branch or "-", short(clone.head), guard, tilde(url))
     calm = f"in sync with {upstream.remote if upstream else 'nothing'}"
+    if isinstance(answer, Release):
+        calm = f"{'at' if clone.head == answer.tip else 'past'} the newest release, {answer.tag}"
     calm += f"; worktree of {tilde(clone.main_worktree)}" if clone.main_worktree else ""
     proof, seen_at = _evidence(clone, reading, records, now), answer.at if answer else clone.read_at
     return Row(clone.path, cells, findings, calm, asdict(fields), proof, links, named, seen_at)
@@ -92,15 +95,16 @@ def _row(reading: Reading, records: CloneRecords, now: float) -> Row:
 
 def _evidence(clone: Clone, reading: Reading, records: CloneRecords, now: float) -> Evidence:
     upstream, answer, distance = clone.upstream, reading.answer, reading.distance
+    branch = clone.branch or "detached"
     seen = {
         "Path": clone.path,
         "Worktree of": clone.main_worktree,
-        "Branch": f"{clone.branch} follows {upstream.name}" if upstream else clone.branch or "detached",
+        "Branch": f"{branch} follows {_followed(upstream)}" if upstream else branch,
         "Remote": upstream and without_login(upstream.url),
         "HEAD": clone.head or "no commit yet",
         "Remote has": answer and answer.tip,
         "Measured": distance and f"{distance.ahead} ahead, {distance.behind} behind",
-        "git status says": upstream and _status_claim(clone),
+        "git status says": upstream and clone.branch and _status_claim(clone),
         "Hermes says": _hermes_claim(clone, records, now),
         "Asked": answer and f"{answer.method}, {moment(answer.at)}",
         "Git said": answer and answer.error,
@@ -111,6 +115,10 @@ def _evidence(clone: Clone, reading: Reading, records: CloneRecords, now: float)
         "Read": moment(clone.read_at),
     }
     return evidence(seen)
+
+
+def _followed(upstream: Upstream) -> str:
+    return f"{upstream.remote}'s releases" if upstream.ref == RELEASES else upstream.name
 
 
 def _links(reading: Reading, records: CloneRecords) -> Iterator[Link]:
@@ -135,7 +143,7 @@ def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Itera
         yield finding("clone.operation", f"{clone.operation} in progress", path=path)
     if clone.head is None:
         yield finding("clone.unborn", "no commits yet")
-    elif clone.branch is None:
+    elif clone.branch is None and clone.upstream is None:
         yield finding("clone.detached", f"detached at {short(clone.head)}", path=path)
     elif clone.upstream is None:
         yield finding("clone.no_upstream", "no upstream: nothing to compare with", path=path)
@@ -166,6 +174,8 @@ def _remote_findings(
         last = records.last_fetches.get(clone.path)
         last_good = f"last good {clock(last, now)}" if last else "no good fetch on record"
         yield finding(code, f"fetch failed: {short_reason(answer.error)}; {last_good}", path=path)
+    elif upstream.ref == RELEASES:
+        yield from _release_findings(clone, reading, records, now)
     elif answer.tip is None:
         yield finding("clone.upstream_gone", f"upstream {upstream.name} is gone from the remote", path=path)
     else:
@@ -175,6 +185,21 @@ def _remote_findings(
             yield finding("clone.untracked_branch", summary, path=path, remote=remote, branch=branch)
         if clone.head != answer.tip:
             yield _difference(clone, upstream, reading, answer, records, now)
+
+
+def _release_findings(clone: Clone, reading: Reading, records: CloneRecords, now: float) -> Iterator[Finding]:
+    release, distance = reading.answer, reading.distance
+    if not isinstance(release, Release):
+        summary = f"at {short(clone.head)}, and its remote has no release to compare with"
+        yield finding("clone.detached", summary, path=quoted(clone.path))
+        return
+    # A shallow clone cannot show that it is past a release, but what Hermes found about these two stays true.
+    found_past = records.hermes and records.hermes.past_release == (clone.head, release.tag)
+    if not (found_past or (distance and not distance.behind)):
+        says = _hermes_claim(clone, records, now)
+        yield finding(
+            "clone.hermes_outdated", f"not at the newest release, {release.tag} (Hermes says {says})"
+        )
 
 
 def _difference(

@@ -3,21 +3,18 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from ipaddress import ip_address, ip_network
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from holdshort.model.panels import Evidence, Finding, Link, Panel, Row
-from holdshort.text import clock, count, how_long, moment, quoted, tilde
+from holdshort.text import count, how_long, moment, quoted, tilde
 from holdshort.verdicts.findings import evidence, file_finding, finding, in_order, worst_first
+from holdshort.verdicts.liveness import hang_findings, pause_finding
 from holdshort.verdicts.neighbours import Neighbours, shared_findings
+from holdshort.verdicts.platforms import POLLING_PLATFORMS, platform_findings, platforms_of
 from holdshort.verdicts.shapes import GATEWAYS, GatewayFields
 from holdshort_probes.files import Problem
-from holdshort_probes.gateway_files import HEARTBEAT, STATE, Platform
 from holdshort_probes.gateways import Gateway, Gateways
 from holdshort_probes.kernel import Listener, Process
-
-HEARTBEAT_LIMIT = 120  # four missed beats
-START_LIMIT = 30
-POLLING_PLATFORMS = ("telegram", "discord", "slack")
 
 Waiting = Sequence[str] | Problem  # the enabled jobs that nothing ticks, or why that is not known
 
@@ -51,39 +48,82 @@ def reach(listener: Listener) -> str:
 
 
 def _row(gateway: Gateway, neighbours: Neighbours, waiting: Waiting, now: float) -> Row:
-    process, api, host = gateway.process, gateway.api, neighbours.served_by(gateway)
-    runner = host or gateway
+    process, api, serving = gateway.process, gateway.api, neighbours.served_by(gateway)
+    host, runner = neighbours.seen.host_of(gateway.profile), serving or gateway
     pid = runner.process.pid if runner.process else None
-    holder = neighbours.port_holder(gateway) if (api.enabled or api.port_is_set) and not host else None
+    wants_port = (api.enabled or api.port_is_set) and neighbours.has_its_own(gateway)
+    holder = neighbours.port_holder(gateway) if wants_port else None
     if process:
         findings = [*_live_findings(gateway, process, neighbours, now)]
         calm = _binds(gateway) or "running with no API configured; a restart will not bind one"
     elif host:
-        findings, calm = [], f"served by {host.profile}, pid {pid}"
+        findings = [_of_host(each, host) for each in _host_findings(host, neighbours, waiting, now)]
+        findings += _served_findings(gateway, serving) if serving else ()
+        calm = f"served by {host.profile}, pid {pid}" if serving else _not_served(host)
     else:
         findings = [*_down_findings(gateway, neighbours, waiting)]
         calm = "stopped on purpose" if gateway.claims.state or gateway.claims.parked else "not started"
         calm += f"; {holder} holds its port {api.port}" if holder else ""
     findings += shared_findings(gateway, neighbours)
+    if (pause := neighbours.seen.pause_of(gateway.profile)) and (pid or gateway.pause):
+        findings.append(pause_finding(pause, now))
     cells = (
         gateway.profile,
         f"pid {pid}" if pid else "",
         how_long(now - process.started_at) if process else "",
     )
-    fields = GatewayFields(pid, [str(each) for each in runner.listeners], host.profile if host else None)
-    seen = _evidence(gateway, _binds(runner), holder, neighbours.seen.read_at)
-    jobs = () if isinstance(waiting, Problem) else waiting
-    links = (Link("profiles", gateway.profile), *(Link("cron", job) for job in jobs))
-    return Row(gateway.profile, cells, worst_first(findings), calm, asdict(fields), seen, links)
+    served_by = serving.profile if serving else None
+    fields = GatewayFields(pid, [str(each) for each in runner.listeners], served_by)
+    seen = _evidence(gateway, runner, holder, neighbours.seen.read_at)
+    links = [Link("profiles", gateway.profile), *([Link("gateways", host.profile)] if host else [])]
+    links += () if isinstance(waiting, Problem) else (Link("cron", job) for job in waiting)
+    return Row(gateway.profile, cells, worst_first(findings), calm, asdict(fields), seen, tuple(links))
+
+
+def _not_served(host: Gateway) -> str:
+    if host.process:
+        return f"not yet served by {host.profile}"
+    return f"its host {host.profile} was stopped on purpose"
+
+
+def _host_findings(host: Gateway, neighbours: Neighbours, waiting: Waiting, now: float) -> Iterator[Finding]:
+    """Those that take the profiles it serves down with it."""
+    if host.process:
+        return hang_findings(host, host.process, now)
+    return _down_findings(host, neighbours, waiting)
+
+
+def _of_host(found: Finding, host: Gateway) -> Finding:
+    summary = f"its host {host.profile}: {found.summary}"
+    return replace(found, summary=summary, remedy=f"For the gateway of {host.profile}: {found.remedy}")
+
+
+def _served_findings(gateway: Gateway, host: Gateway) -> Iterator[Finding]:
+    yield from platform_findings(gateway, host)
+    if not host.claims.newer:
+        if changed := gateway.saved_since(host.settings_read_at):
+            yield _of_host(_old_config(changed, "it started", host.profile), host)
+        return
+    # Each run reads the settings afresh, and a new platform is started. One that is connected is left alone.
+    for platform in platforms_of(gateway, host):
+        if platform.state == "connected" and (changed := gateway.saved_since(platform.updated_at)):
+            command = f"hermes -p {gateway.profile} gateway restart"
+            remedy = f"If that was for {platform.name}, reload it: {command}"
+            yield replace(_old_config(changed, f"{platform.name} connected", host.profile), remedy=remedy)
+            return
+
+
+def _old_config(files: Sequence[str], since: str, profile: str) -> Finding:
+    return finding("gateway.old_config", f"{' and '.join(files)} changed since {since}", profile=profile)
 
 
 def _binds(gateway: Gateway) -> str:
     return ", ".join(f"{listener} ({reach(listener)})" for listener in gateway.listeners)
 
 
-def _evidence(gateway: Gateway, binds: str, port_holder: str | None, read_at: float) -> Evidence:
-    process, claims, api, health = gateway.process, gateway.claims, gateway.api, gateway.health
-    platforms = _own_platforms(gateway, process) if process else []
+def _evidence(gateway: Gateway, runner: Gateway, port_holder: str | None, read_at: float) -> Evidence:
+    process, claims, api, health = gateway.process, runner.claims, runner.api, runner.health
+    platforms, binds = platforms_of(gateway, runner), _binds(runner)
     polling = any(each.name in POLLING_PLATFORMS for each in platforms)
     seen = {
         "Home": gateway.home,
@@ -98,8 +138,8 @@ def _evidence(gateway: Gateway, binds: str, port_holder: str | None, read_at: fl
         "Heartbeat": claims.heartbeat_at and f"pid {claims.heartbeat_pid}, {moment(claims.heartbeat_at)}",
         "Platforms": ", ".join(f"{each.name} reports {each.state}" for each in platforms),
         "Intake": polling and "unproven: only a message shows it",
-        "Serves": gateway.multiplexes and ", ".join(claims.served),
-        "Service": ", ".join(unit.name for unit in gateway.units),
+        "Serves": process and gateway.multiplexes and ", ".join(claims.served),
+        "Service": ", ".join(unit.name for unit in runner.units),
         "Read": moment(read_at),
     }
     return evidence(seen)
@@ -127,7 +167,8 @@ def _down_findings(gateway: Gateway, neighbours: Neighbours, waiting: Waiting) -
     elif isinstance(waiting, Problem):
         yield finding("file.unreadable", "stopped, and its jobs could not be read", file=tilde(waiting.path))
     elif waiting:
-        summary = f"stopped, with {count(len(waiting), 'job')} waiting on it"
+        state = "parked" if claims.parked else "stopped"
+        summary = f"{state}, with {count(len(waiting), 'job')} waiting on it"
         yield finding("gateway.jobs_waiting", summary, profile=profile)
     elif claims.problems:
         yield from map(file_finding, claims.problems)
@@ -136,59 +177,33 @@ def _down_findings(gateway: Gateway, neighbours: Neighbours, waiting: Waiting) -
 def _live_findings(
     gateway: Gateway, process: Process, neighbours: Neighbours, now: float
 ) -> Iterator[Finding]:
-    profile = gateway.profile
     if len(gateway.processes) > 1:
         pids = " and ".join(str(each.pid) for each in gateway.processes)
         yield finding("gateway.duplicate", f"duplicate: pids {pids} both run it")
-    if process.frozen:
-        yield finding("gateway.unresponsive", "the process is suspended")
-    elif gateway.health and gateway.health.fault:
-        yield finding("gateway.unresponsive", f"listens, but /health fails: {gateway.health.fault}")
-    yield from _api_findings(gateway, process, neighbours, now)
-    yield from _heartbeat_findings(gateway, process, now)
-    yield from _platform_findings(gateway, process)
+    yield from hang_findings(gateway, process, now)
+    yield from _api_findings(gateway, neighbours)
+    yield from platform_findings(gateway, gateway)
     if gateway.changed_code:
         yield finding("gateway.old_code", f"restart needed: {gateway.changed_code}")
     if gateway.changed_settings:
-        summary = f"{' and '.join(gateway.changed_settings)} changed since it started"
-        yield finding("gateway.old_config", summary, profile=profile)
+        yield _old_config(gateway.changed_settings, "it started", gateway.profile)
 
 
-def _platform_findings(gateway: Gateway, process: Process) -> Iterator[Finding]:
-    profile = gateway.profile
-    for problem in gateway.claims.problems:
-        if problem.path.endswith(STATE):
-            summary = f"its platforms are unknown: {STATE}: {problem.cause}"
-            yield finding("file.unreadable", summary, file=tilde(problem.path))
-    for platform in _own_platforms(gateway, process):
-        if platform.name == "api_server":
-            continue
-        cause = f": {platform.error}" if platform.error else ""
-        if platform.state == "fatal":
-            yield finding("gateway.platform_down", f"{platform.name} gave up{cause}", profile=profile)
-        elif platform.state == "retrying":
-            yield finding("gateway.platform_retrying", f"{platform.name} is retrying{cause}")
-        elif platform.state == "connected" and _polls(platform, gateway) and not gateway.calling_out:
-            yield finding("gateway.deaf", f"{platform.name} claims to be connected, but it has no connection")
-
-
-def _api_findings(
-    gateway: Gateway, process: Process, neighbours: Neighbours, now: float
-) -> Iterator[Finding]:
+def _api_findings(gateway: Gateway, neighbours: Neighbours) -> Iterator[Finding]:
     api, profile, env = gateway.api, gateway.profile, quoted(gateway.home / ".env")
     if gateway.api_listener:
         return
     if unreadable := [problem for problem in gateway.settings_problems if not problem.malformed]:
         yield from map(file_finding, unreadable)  # so whether it should listen is not known
     elif api.enabled:
-        errors = {each.name: each.error for each in _own_platforms(gateway, process)}
+        errors = {each.name: each.error for each in platforms_of(gateway, gateway)}
         if api.key_fault:
             cause, cure = api.key_fault, f"Set API_SERVER_KEY (16 characters or more) in {env}"
         elif holder := neighbours.port_holder(gateway):
             cause, cure = f"port {api.port} is held by {holder}", f"Set a free API_SERVER_PORT in {env}"
         elif gateway.changed_settings:
             cause, cure = f"port {api.port} was set after it started", "Nothing to edit"
-        elif now - process.started_at < START_LIMIT and gateway.claims.state in (None, "starting"):
+        elif gateway.starting:
             yield finding("gateway.starting", "starting: its API is not bound yet")
             return
         else:
@@ -202,33 +217,3 @@ def _api_findings(
         yield finding("gateway.api_off", summary, env=env)
     elif not gateway.listeners and neighbours.most_listen and profile not in neighbours.no_api:
         yield finding("gateway.no_api", "no API configured: a restart will not bind one", env=env)
-
-
-def _heartbeat_findings(gateway: Gateway, process: Process, now: float) -> Iterator[Finding]:
-    beat = gateway.claims.heartbeat_at
-    if beat and any(each.pid == gateway.claims.heartbeat_pid for each in gateway.processes):
-        if now - beat > HEARTBEAT_LIMIT:
-            yield finding("gateway.stalled", f"stalled: no heartbeat since {clock(beat, now)}")
-    elif now - process.started_at > HEARTBEAT_LIMIT:
-        if beat:
-            yield finding("gateway.stalled", "stalled: its heartbeat dates from an earlier process")
-        else:
-            file = tilde(gateway.home / HEARTBEAT)
-            yield finding("gateway.no_heartbeat", "alive, but no heartbeat", file=file)
-
-
-def _own_platforms(gateway: Gateway, process: Process) -> list[Platform]:
-    """Entries outlive their process: an old one can still say "connected"."""
-
-    def is_own(platform: Platform) -> bool:
-        if platform.writer_pid:
-            return platform.writer_pid == process.pid
-        return (platform.updated_at or 0) >= process.started_at - 1
-
-    return list(filter(is_own, gateway.claims.platforms))
-
-
-def _polls(platform: Platform, gateway: Gateway) -> bool:
-    """In webhook mode a platform listens instead of calling out."""
-    by_webhook = any(listener != gateway.api_listener for listener in gateway.listeners)
-    return platform.name in POLLING_PLATFORMS and not by_webhook

@@ -14,6 +14,7 @@ from holdshort.model.panels import Evidence, Finding, Link, Row
 from holdshort.text import clock, how_long, iso, moment, quoted, tilde
 from holdshort.verdicts.findings import evidence, finding, worst_first
 from holdshort.verdicts.guards import JobGuard, job_guard_findings
+from holdshort.verdicts.liveness import pause_finding
 from holdshort.verdicts.schedulers import Scheduler
 from holdshort.verdicts.schedules import in_words, misses_its_hour, timing
 from holdshort.verdicts.shapes import JobFields
@@ -27,6 +28,10 @@ LONG_RUN = 3 * 3600
 
 _BOOKED_WITHIN = 60  # seconds between the ledger's record of a run and that of jobs.json
 _GOOD_STATUSES = (None, "ok", "delivery_failed", "delivery_queued")
+# The ledger books these as failed, though they only say that another process took the run.
+_LOST_RACES = ("Fire claim lost; execution was not started.", "Fire claim was not acquired")
+# A snapshot holds the provider as Hermes resolved it. These are known to resolve to their own names.
+_PLAIN_PROVIDERS = {"anthropic", "nous", "openai-codex", "openrouter"}
 
 
 class JobRecords(Struct, frozen=True):
@@ -38,16 +43,18 @@ class JobRecords(Struct, frozen=True):
 
 def job_row(job: Job, scheduler: Scheduler, copy: Scheduler | None, records: JobRecords, now: float) -> Row:
     """`copy` is another profile in which the same job is enabled."""
-    runs, guard = scheduler.ledger.runs.get(job.id, []), records.guards.get(job.key)
+    runs = [run for run in scheduler.ledger.runs.get(job.id, []) if run.error not in _LOST_RACES]
+    guard = records.guards.get(job.key)
     running = next((run for run in runs if run.running), None)
     zone = scheduler.settings and scheduler.settings.zone
     words = in_words(job.schedule, zone if zone and zone_named(zone) else time.localtime(now).tm_zone)
     findings = [*_schedule_findings(job, scheduler, running, now), *_last_run_findings(job, runs, now)]
     findings += _setup_findings(job, scheduler, copy, now)
+    findings += _model_findings(job, scheduler)
     findings += job_guard_findings(job, guard, runs[0] if runs else None, now) if guard else ()
     cells = (
         f"{job.profile}/{job.name}",
-        "running" if running else _next_in_brief(job, now),
+        "running" if running else _next_in_brief(job, scheduler, now),
         guard.label if guard else "",
         f"{clock(job.last_run_at, now)} {job.last_status or ''}" if job.last_run_at else "never",
         tilde(job.workdir or "unset"),
@@ -63,15 +70,17 @@ def job_row(job: Job, scheduler: Scheduler, copy: Scheduler | None, records: Job
     )
 
 
-def _next_in_brief(job: Job, now: float) -> str:
+def _next_in_brief(job: Job, scheduler: Scheduler, now: float) -> str:
     """A past time is never labelled as the next run."""
     if not job.enabled:
         return "done" if job.state == "completed" else "paused"
+    if scheduler.pause:
+        return "on hold"
     if job.next_run_at is None:
         return ""
     if job.next_run_at > now:
         return clock(job.next_run_at, now)
-    return "overdue" if _overdue(job, now) else "due"
+    return "overdue" if _overdue(job, scheduler, now) else "due"
 
 
 def _fields(job: Job, schedule: str, running: Run | None, guard: JobGuard | None) -> JobFields:
@@ -95,6 +104,7 @@ def _fields(job: Job, schedule: str, running: Run | None, guard: JobGuard | None
 def _evidence(
     job: Job, scheduler: Scheduler, schedule: str, running: Run | None, guard: JobGuard | None, now: float
 ) -> Evidence:
+    ticking = "its first tick is to come" if scheduler.awaits_first_tick else "ticking"
     seen = {
         "Id": job.key,
         "Name": job.name,
@@ -103,7 +113,7 @@ def _evidence(
         "Running since": running and moment(running.started_at),
         "Last run": f"{moment(job.last_run_at)}, reported {job.last_status}" if job.last_run_at else "never",
         "Last error": job.last_error,
-        "Scheduler": f"{scheduler.idle_because or 'ticking'}; heartbeat {moment(scheduler.store.ticked_at)}",
+        "Scheduler": f"{scheduler.idle_because or ticking}; heartbeat {moment(scheduler.store.ticked_at)}",
         "Workdir": job.workdir or "unset",
         "Script": job.script,
         "Monitor": job.monitor_script or (job.monitored and "a web page"),
@@ -115,21 +125,27 @@ def _evidence(
     return evidence(seen)
 
 
-def _overdue(job: Job, now: float) -> bool:
+def _overdue(job: Job, scheduler: Scheduler, now: float) -> bool:
+    if scheduler.pause or scheduler.awaits_first_tick:
+        return False
     return job.next_run_at is not None and now - job.next_run_at > OVERDUE_AFTER
 
 
 def _schedule_findings(job: Job, scheduler: Scheduler, running: Run | None, now: float) -> Iterator[Finding]:
     names = _names(job)
     running_for = now - running.started_at if running and running.started_at else 0
-    if job.next_run_at and _overdue(job, now) and (not running or running_for > LONG_RUN):
+    if job.next_run_at and _overdue(job, scheduler, now) and (not running or running_for > LONG_RUN):
         cause = "its last run has not ended" if running else "its scheduler has not started it"
         summary = f"{how_long(now - job.next_run_at)} overdue: {scheduler.idle_because or cause}"
-        yield finding("cron.overdue", summary, **names)
+        yield finding("cron.overdue", summary, profile=scheduler.gateway)
     elif scheduler.idle_because:
-        yield finding("cron.not_ticked", f"nothing ticks it: {scheduler.idle_because}", **names)
+        yield finding(
+            "cron.not_ticked", f"nothing ticks it: {scheduler.idle_because}", profile=scheduler.gateway
+        )
+    if scheduler.pause:
+        yield pause_finding(scheduler.pause, now)
     if running_for > LONG_RUN:
-        yield finding("cron.long_run", f"running for {how_long(running_for)}", **names)
+        yield finding("cron.long_run", f"running for {how_long(running_for)}", profile=scheduler.gateway)
     if job.schedule is None or job.state == "error":
         yield finding("cron.no_next_run", "no next run: its schedule cannot be read", **names)
     elif job.next_run_at is None and not running:
@@ -152,6 +168,17 @@ def _last_run_findings(job: Job, runs: Sequence[Run], now: float) -> Iterator[Fi
         yield finding("cron.abandoned", f"its run of {clock(runs[0].started_at, now)} never ended")
     if job.late_by and job.late_by > LATE_AFTER:
         yield finding("cron.late", f"last run started {how_long(job.late_by)} late")
+
+
+def _model_findings(job: Job, scheduler: Scheduler) -> Iterator[Finding]:
+    if not (scheduler.on_0_19 and scheduler.settings) or job.no_agent:
+        return
+    for kind, setting in (("model", scheduler.settings.model), ("provider", scheduler.settings.provider)):
+        then, current = (job.snapshots[kind] or "").lower(), (setting or "").lower()
+        comparable = {then, current} <= _PLAIN_PROVIDERS if kind == "provider" else "${" not in current
+        if then and current and then != current and comparable and not job.pins[kind]:
+            summary = f"will be refused: made for the {kind} {then}, and its profile now has {current}"
+            yield finding("cron.model_changed", summary)
 
 
 def _names(job: Job) -> dict[str, str]:
@@ -177,7 +204,8 @@ def _setup_findings(job: Job, scheduler: Scheduler, copy: Scheduler | None, now:
         code = "cron.copied" if copy.idle_because or scheduler.idle_because else "cron.fires_twice"
         yield finding(code, f"the same job is enabled in {copy.store.profile}", **names)
     if job.state == "paused":
-        yield finding("cron.paused_but_enabled", "marked paused, but enabled: it still fires", **names)
+        effect = "it still fires" if scheduler.on_0_19 else "only Hermes 0.19 would run it"
+        yield finding("cron.paused_but_enabled", f"marked paused, but enabled: {effect}", **names)
     if job.restarts_gateway:
         yield finding("cron.restarts_gateway", "its script restarts a gateway")
     if not job.has_id:

@@ -19,8 +19,8 @@ class Neighbours(Struct, frozen=True, dict=True):
 
     @cached_property
     def own(self) -> list[Gateway]:
-        """Those that no other gateway serves."""
-        return [each for each in self.seen.gateways if not self.served_by(each)]
+        """Those with a gateway of their own. For the others, an API key asks for no port."""
+        return [each for each in self.seen.gateways if self.has_its_own(each)]
 
     @cached_property
     def most_listen(self) -> bool:
@@ -42,6 +42,9 @@ class Neighbours(Struct, frozen=True, dict=True):
             for digest in set(each.token_digests.values()):
                 tokens[digest].append(each)
         return tokens
+
+    def has_its_own(self, gateway: Gateway) -> bool:
+        return bool(gateway.process) or not (gateway.claims.parked or self.seen.host_of(gateway.profile))
 
     def served_by(self, gateway: Gateway) -> Gateway | None:
         return None if gateway.process else self.seen.multiplexer_of(gateway.profile)
