@@ -52,8 +52,7 @@ class Job(Confidential, frozen=True):
     script: str | None
     script_fault: str | None
     interpreter: str | None  # runs its Python scripts in place of Hermes's own
-    monitored: bool  # it runs only when a script's output or a page has changed
-    monitor_script: str | None
+    monitor_script: str | None  # with this or a page, it runs only when that has changed
     monitor_url: str | None
     monitor_changed_at: float | None
     monitor_fault: str | None
@@ -183,7 +182,6 @@ def _job(profile: str, home: Path, job_id: str, has_id: bool, record: dict[str, 
         script=script,
         script_fault=script_fault,
         interpreter=text("interpreter"),
-        monitored=bool(monitor or text("monitor_url")),
         monitor_script=monitor,
         monitor_url=text("monitor_url"),
         monitor_changed_at=epoch(dig(record, "monitor_state", "last_changed_at")),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from holdshort_probes.files import dig, scalar
-from holdshort_probes.hermes import hermes_version
+from holdshort_probes.hermes_code import hermes_version
 from holdshort_probes.settings import Settings
 from holdshort_probes.toolchain import version_number
 

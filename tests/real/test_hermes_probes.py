@@ -20,29 +20,14 @@ SERVED = ("alpha", "beta")
 on_each_release = pytest.mark.parametrize("release", RELEASES)
 
 
-@pytest.fixture
-def install(box, monkeypatch):
-    """In a HERMES_HOME of its own: under pytest, later releases refuse to open the state in ~/.hermes."""
-    box.profiles.root = box.root / "hermes"
-    box.env["HERMES_HOME"] = str(box.profiles.root)
-    monkeypatch.setenv("HERMES_HOME", box.env["HERMES_HOME"])
-
-    def install(release, model_port=None):
-        hermes = RealHermes(box, release, model_port)
-        box.write(hermes.home("default") / "config.yaml", hermes.config)
-        return hermes
-
-    return install
-
-
 def findings(box):
     rows = (*box.panel("gateways").rows, *box.panel("cron").rows)
     return {row.id: codes(row) for row in rows if row.findings}
 
 
 @on_each_release
-def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, install, release, monkeypatch):
-    hermes = install(release)
+def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, release, monkeypatch):
+    hermes = RealHermes(box, release)
     _, clone = box.site()
     hermes.create("writer", **hermes.api())
     box.write(hermes.home("writer") / "config.yaml", hermes.config + "gateway: {standalone: true}\n")
@@ -90,8 +75,8 @@ def test_a_healthy_host_has_no_finding_and_measuring_it_changes_nothing(box, ins
 
 
 @on_each_release
-def test_a_gateway_that_finds_its_port_taken(box, install, release):
-    hermes = install(release)
+def test_a_gateway_that_finds_its_port_taken(box, release):
+    hermes = RealHermes(box, release)
     with socket.create_server(("127.0.0.1", 0)) as squatter:
         port = squatter.getsockname()[1]
         hermes.set_env("default", **hermes.api() | {"API_SERVER_PORT": port})
@@ -101,8 +86,8 @@ def test_a_gateway_that_finds_its_port_taken(box, install, release):
 
 
 @on_each_release
-def test_an_api_that_is_enabled_without_a_key(box, install, release):
-    hermes = install(release)
+def test_an_api_that_is_enabled_without_a_key(box, release):
+    hermes = RealHermes(box, release)
     hermes.set_env("default", API_SERVER_ENABLED="true", API_SERVER_PORT=box.port())
     (keyless,) = hermes.start("default")
     panel = box.panel("gateways")
@@ -112,7 +97,7 @@ def test_an_api_that_is_enabled_without_a_key(box, install, release):
 
 
 @on_each_release
-def test_a_changed_model_is_a_finding_only_where_the_run_is_refused(box, install, release):
+def test_a_changed_model_is_a_finding_only_where_the_run_is_refused(box, release):
     models_asked = set()
 
     def note_the_model(request, body):
@@ -122,8 +107,8 @@ def test_a_changed_model_is_a_finding_only_where_the_run_is_refused(box, install
         return 400, {}, b""  # which ends the run at once
 
     with serving(note_the_model) as port:
-        job = install("0.19", port).job("default", "digest", "--workdir", box.home)  # it takes the snapshot
-        hermes = install(release, port)
+        job = RealHermes(box, "0.19", port).job("default", "digest", "--workdir", box.home)  # it takes the snapshot
+        hermes = RealHermes(box, release, port)
         box.write(hermes.home("default") / "config.yaml", hermes.config.replace("scripted", "another"))
         hermes.start("default")
         foreseen = codes(box.row("cron", f"default/{job}"))
@@ -137,8 +122,8 @@ def test_a_changed_model_is_a_finding_only_where_the_run_is_refused(box, install
 
 
 @pytest.mark.parametrize("with_api", [False, True])
-def test_a_host_for_three_profiles_from_its_start_to_its_death(box, install, with_api):
-    hermes = install("current")
+def test_a_host_for_three_profiles_from_its_start_to_its_death(box, with_api):
+    hermes = RealHermes(box, "current")
     hermes.set_env("default", **hermes.api() if with_api else {})
     for name in SERVED:
         hermes.create(name, API_SERVER_KEY=hermes.api()["API_SERVER_KEY"])
@@ -164,8 +149,8 @@ def test_a_host_for_three_profiles_from_its_start_to_its_death(box, install, wit
     assert findings(box) == all_fail("gateway.crashed")
 
 
-def test_a_served_profile_is_edited_paused_and_parked(box, install):
-    hermes = install("current")
+def test_a_served_profile_is_edited_paused_and_parked(box):
+    hermes = RealHermes(box, "current")
     sms = {"TWILIO_ACCOUNT_SID": "AC1", "TWILIO_AUTH_TOKEN": "dummy", "SMS_WEBHOOK_URL": "http://127.0.0.1/"}
     hermes.set_env("default", **hermes.api())
     hermes.create("alpha", **sms, TWILIO_PHONE_NUMBER="+15550100")

@@ -64,7 +64,7 @@ def job_guard_findings(job: Job, guard: JobGuard, last_run: Run | None, now: flo
     """Hermes books a skipped run as ok, so only our own record can say that it was blocked."""
     gate, name = guard.gate, guard.pass_name or "NAME"
     started = last_run.started_at if last_run and not last_run.running else None
-    if started and (job.monitor_script or job.monitor_url) and started > (job.monitor_changed_at or 0):
+    if started and job.monitor_script and started > (job.monitor_changed_at or 0):
         started = None  # its monitor saw no change, so the gate had nothing to do
     if guard.fault:
         yield finding("guard.gone", guard.fault, command=guard.renewal(job))

@@ -116,7 +116,7 @@ def _evidence(
         "Scheduler": f"{scheduler.idle_because or ticking}; heartbeat {moment(scheduler.store.ticked_at)}",
         "Workdir": job.workdir or "unset",
         "Script": job.script,
-        "Monitor": job.monitor_script or (job.monitored and "a web page"),
+        "Monitor": job.monitor_script or (job.monitor_url and "a web page"),
         "Interpreter": job.interpreter,
         "Guard": guard.describe(now) if guard else "none",
         **{f"{pin.capitalize()} pin": value or "unset" for pin, value in job.pins.items()},
