@@ -131,17 +131,25 @@ def detach(
     cwd: str = "/",
     keep_fds: Sequence[int] = (),
 ) -> subprocess.Popen[bytes]:
-    """Start a program that neither a hang-up nor a cancelled scope ends."""
+    """Start a program that outlives a hang-up, a cancelled scope and, where systemd allows, our own unit."""
+    from holdshort_probes.systemd import can_leave_our_unit, move_to_own_scope
+
+    leaving = can_leave_our_unit()
+    # Held back until it has been moved, so that none of its children is left behind.
+    held_back = ["/bin/sh", "-c", 'read _; exec "$@" </dev/null', "holdshort"]
     process = subprocess.Popen(
-        argv,
+        [*held_back, *argv] if leaving else argv,
         cwd=cwd,
         env=env,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if leaving else subprocess.DEVNULL,
         stdout=log,
         stderr=log,
         pass_fds=keep_fds,
         start_new_session=True,
     )
+    if process.stdin:
+        with process.stdin:
+            move_to_own_scope(process.pid)
     threading.Thread(target=process.wait, daemon=True).start()  # reap it, if we outlive it
     return process
 
@@ -223,7 +231,7 @@ def _signal(process: subprocess.Popen[bytes], number: int) -> None:
 
 def scratch_file() -> IO[bytes]:
     """In memory where it can be, so that a full disk does not stop us from looking."""
-    if hasattr(os, "memfd_create"):  # some builds for Linux lack it too
+    with suppress(AttributeError, OSError):  # some builds for Linux lack it, and seccomp can forbid it
         return open(os.memfd_create("holdshort"), "w+b")
     from tempfile import TemporaryFile
 

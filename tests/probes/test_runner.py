@@ -1,7 +1,11 @@
+import errno
+import os
 import threading
 
+import pytest
+
 from holdshort_probes.kernel import read_process
-from holdshort_probes.runner import Scope, run
+from holdshort_probes.runner import Scope, detach, run
 
 from support import until
 
@@ -33,3 +37,22 @@ def test_cancelling_a_scope_stops_its_programs_and_no_others():
     thread.join()
     assert results[0].err == "cancelled"
     assert run(["true"]).ok
+
+
+def forbidden(_):
+    raise OSError(errno.EPERM, os.strerror(errno.EPERM))
+
+
+@pytest.mark.parametrize("memfd_create", [None, forbidden], ids=["not built", "forbidden"])
+def test_programs_run_without_memfd_create(monkeypatch, memfd_create):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    if memfd_create:
+        monkeypatch.setattr(os, "memfd_create", memfd_create, raising=False)
+    assert run(["cat"], stdin="fed").out == "fed"
+
+
+def test_a_detached_program_runs_though_systemd_does_not_answer(box):
+    (box.root / "bus").touch()
+    with (box.home / "log").open("wb") as log:
+        assert detach(["sh", "-c", 'cat; echo "$0"', "$HOME"], log=log, env=box.env).wait(10) == 0
+    assert (box.home / "log").read_text() == "$HOME\n"
