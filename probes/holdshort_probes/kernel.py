@@ -1,5 +1,6 @@
 """What the kernel says: processes and the sockets that they own."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +15,7 @@ class Process(Confidential, frozen=True):
     name: str
     uid: int
     started_at: float
-    start_ticks: int  # since boot: unlike the time, a clock correction does not move it
+    start_ticks: int  # on Linux since boot: unlike the time, a clock correction does not move it
     state: str
     unit: str | None  # the systemd service that it runs in
     env: dict[str, str]
@@ -50,12 +51,11 @@ class Sockets(Struct, frozen=True):
 def read_process(pid: int) -> Process | None:
     try:
         process = psutil.Process(pid)
-        # The name in brackets may itself hold spaces and brackets.
-        ticks = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
-        about = process.as_dict(["name", "uids", "create_time", "status", "environ"])
+        about = process.as_dict(["name", "uids", "create_time", "status"])
+        ticks = _start_ticks(process)
     except (psutil.Error, OSError, ValueError, OverflowError):
         return None
-    uid, env = about["uids"].effective, about["environ"] or {}
+    uid, env = about["uids"].effective, _environment(process)
     return Process(pid, about["name"], uid, about["create_time"], ticks, about["status"], _unit(pid), env)
 
 
@@ -88,13 +88,30 @@ def command_line(pid: int) -> str:
 
 
 def lineage() -> list[Process]:
-    """This process, then its ancestors."""
-    ourselves = psutil.Process()
-    return [process for each in (ourselves, *ourselves.parents()) if (process := read_process(each.pid))]
+    """This process, then its ancestors. Empty if they cannot be read."""
+    with suppress(psutil.Error, OSError):
+        ourselves = psutil.Process()
+        return [process for each in (ourselves, *ourselves.parents()) if (process := read_process(each.pid))]
+    return []
 
 
 def any_process_named(*names: str) -> bool:
     return any(process.info["name"] in names for process in psutil.process_iter(["name"]))
+
+
+def _start_ticks(process: psutil.Process) -> int:
+    """As Hermes records it."""
+    if sys.platform != "linux":
+        return round(process.create_time() * 100)
+    # The name in brackets may itself hold spaces and brackets.
+    return int(Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b")")[2].split()[19])
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """For a process that is exiting, or a kernel thread, the kernel answers "no such process" to this alone."""
+    with suppress(psutil.Error, OSError):
+        return process.environ()
+    return {}
 
 
 def _unit(pid: int) -> str | None:

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from pathlib import Path
 @contextmanager
 def flocked(path: str | Path, *, wait: bool = False) -> Iterator[int | None]:
     """The descriptor that holds this file or folder, or None while someone else does. Never one of Hermes's."""
-    descriptor = os.open(path, os.O_RDONLY)
+    descriptor = _open_to_lock(path)
     try:
         held = None
         with suppress(BlockingIOError):
@@ -37,9 +38,24 @@ def lock_holders() -> dict[str, list[int]]:
 
 
 def run_state(pid: int) -> str:
+    if sys.platform != "linux":
+        from holdshort_probes.kernel import read_process
+
+        process = read_process(pid)
+        if process is None or process.zombie:
+            return "gone"
+        return "stopped" if process.frozen else "running"
     with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as file:
         return {b"Z": "gone", b"T": "stopped"}.get(file.read().rpartition(b")")[2].split()[0], "running")
     return "gone"
+
+
+def _open_to_lock(path: str | Path) -> int:
+    """NFS locks a file only if it is open for writing. A folder cannot be, and there its lock is this host's alone."""
+    try:
+        return os.open(path, os.O_RDWR)
+    except (IsADirectoryError, PermissionError):
+        return os.open(path, os.O_RDONLY)
 
 
 def _open_paths(pid: int, inodes: set[int]) -> set[str]:

@@ -1,6 +1,7 @@
 """Who is asking, and whether that is an agent."""
 
 import os
+import sys
 
 from holdshort.errors import Refused
 from holdshort.model.requests import Asker
@@ -25,15 +26,28 @@ def operator_name() -> str:
 
 
 def inside_agent() -> bool:
-    """Ancestors count, so that `env -u` or `env -i` does not shake the markers off."""
-    from holdshort_probes.kernel import lineage
-
-    environments = (os.environ, *(process.env for process in lineage()[1:]))
-    return any(env.get(marker) for env in environments for marker in AGENT_MARKERS)
+    """Also where that cannot be ruled out."""
+    return _why_not_an_operator() is not None
 
 
 def require_operator(*, read_only: bool) -> None:
     if read_only:
         raise Refused("refused: this is read-only mode")
-    if inside_agent():
-        raise Refused("refused: this runs inside an agent, and only an operator decides. Report it and stop.")
+    if cause := _why_not_an_operator():
+        raise Refused(f"refused: {cause}, and only an operator decides. Report it and stop.")
+
+
+def _why_not_an_operator() -> str | None:
+    """Ancestors count, so that `env -u` or `env -i` does not shake the markers off."""
+    from holdshort_probes.kernel import lineage
+
+    processes = lineage()
+    ancestors = processes[1:]
+    environments = (os.environ, *(process.env for process in ancestors))
+    if any(env.get(marker) for env in environments for marker in AGENT_MARKERS):
+        return "this runs inside an agent"
+    # Linux hides only a privileged process's environment, such as sshd's. Other systems can hide a shell's.
+    hidden = sys.platform != "linux" and any(each.uid == os.geteuid() and not each.env for each in ancestors)
+    if hidden or not processes:
+        return "this system does not show whether this runs inside an agent"
+    return None
