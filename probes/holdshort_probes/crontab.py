@@ -4,22 +4,25 @@ import hashlib
 import os
 import re
 import shutil
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
 from holdshort_probes.confidential import Confidential
-from holdshort_probes.files import Problem
+from holdshort_probes.files import Problem, Unreadable, read_bytes
 from holdshort_probes.kernel import any_process_named
 from holdshort_probes.runner import run
 
-_VARIABLE = re.compile(r"(\w+)\s*=\s*(.*)")
+_DAEMONS = ("cron", "crond")
+_VARIABLE = re.compile(r"""("[^"=]*"|'[^'=]*'|[^\s=]+)\s*=\s*(.*)""")
 
 
 class CrontabLine(Confidential, frozen=True):
     id: str  # from its text, so that it stays the same when other lines move
     expr: str
     command: str
-    zone: str | None
+    zone: str | None  # the CRON_TZ above it
 
 
 class Crontab(Struct, frozen=True):
@@ -27,6 +30,8 @@ class Crontab(Struct, frozen=True):
     lines: tuple[CrontabLine, ...] = ()
     problem: Problem | None = None
     daemon_seen: bool = False
+    reads_zone: bool = False  # cronie reads CRON_TZ; Debian's cron does not
+    cuts_at_percent: bool = True  # all but BusyBox
 
 
 def read_crontab() -> Crontab:
@@ -40,12 +45,34 @@ def read_crontab() -> Crontab:
     zone = None
     for text in map(str.strip, result.out.split("\n")):
         if variable := _VARIABLE.fullmatch(text):
-            zone = variable[2].strip("'\"") if variable[1] == "CRON_TZ" else zone
+            if variable[1].strip("'\"") == "CRON_TZ":
+                zone = variable[2].strip("'\"") or None
         elif text and not text.startswith("#"):
             *fields, command = text.split(None, 1 if text.startswith("@") else 5)
             key = hashlib.sha256(os.fsencode(text)).hexdigest()[:8]
             while key in lines:
                 key += "+"
             lines[key] = CrontabLine(key, " ".join(fields), command, zone)
-    daemon_seen = bool(lines) and any_process_named("cron", "crond")
-    return Crontab(True, tuple(lines.values()), daemon_seen=daemon_seen)
+    if not lines:
+        return Crontab(installed=True)
+    daemon = _daemon_program()
+    return Crontab(
+        installed=True,
+        lines=tuple(lines.values()),
+        daemon_seen=any_process_named(*_DAEMONS),
+        reads_zone=any(line.zone for line in lines.values()) and _reads_zone(daemon),
+        cuts_at_percent=not (daemon and daemon.name == "busybox"),
+    )
+
+
+def _daemon_program() -> Path | None:
+    folders = (*os.get_exec_path(), "/usr/sbin", "/sbin")
+    programs = (shutil.which(name, path=folder) for folder in folders for name in _DAEMONS)
+    return next((Path(os.path.realpath(program)) for program in programs if program), None)
+
+
+def _reads_zone(daemon: Path | None) -> bool:
+    """No cron says what it supports, but one that reads the variable must contain its name."""
+    with suppress(Unreadable):
+        return daemon is not None and b"CRON_TZ" in (read_bytes(daemon) or b"")
+    return False
