@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
+from holdshort.actions.notifying import send_unsent
 from holdshort.cli.documents import event_document
 from holdshort.cli.hosts import local_host
 from holdshort.cli.output import complain, emit, write
@@ -14,6 +15,7 @@ from holdshort.guards.notify import notify
 from holdshort.host.local import LocalHost
 from holdshort.model.events import Event
 from holdshort.model.history import Snooze
+from holdshort.model.panels import Snapshot
 from holdshort.show.history import event_line
 from holdshort.store import log, snoozes
 from holdshort.store.database import StoreError
@@ -43,13 +45,24 @@ def watch(args: Namespace) -> int:
         sys.stdout.flush()
         if turns := "\n".join(_turns(events, muted)):
             notify(places, "verdicts changed", turns)
+        else:
+            send_unsent(places)
     raise Refused("the watcher has stopped")
 
 
 def _measurements(host: LocalHost) -> Iterator[None]:
     """Yields after each burst of them, for as long as the host is being watched."""
     measured, tools_due = threading.Event(), 0.0
-    watcher = threading.Thread(target=host.watch, args=(lambda _: measured.set(),), daemon=True)
+    told: set[str] = set()
+
+    def on_snapshot(snapshot: Snapshot) -> None:
+        for notice in set(snapshot.notices) - told:
+            complain(notice)
+        told.clear()
+        told.update(snapshot.notices)
+        measured.set()
+
+    watcher = threading.Thread(target=host.watch, args=(on_snapshot,), daemon=True)
     watcher.start()
     while watcher.is_alive():
         if not measured.wait(60):

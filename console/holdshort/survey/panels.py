@@ -4,16 +4,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from holdshort.config.load import Config
 from holdshort.model.panels import Panel, PanelName
 from holdshort.model.passes import PassInfo
-from holdshort.store import measurements, queue
+from holdshort.store import measurements, outbox, queue
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.clones import WatchedClones
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.history import chronicle
 from holdshort.text import seconds
 from holdshort.verdicts.findings import unmeasured_panel
+from holdshort.verdicts.notifications import unsent_rows
 from holdshort.verdicts.queue import judge_queue, unreadable_queue
 from holdshort_probes.runner import current_scope
 
@@ -92,9 +95,10 @@ class Survey:
     def _queue(self, now: float) -> Panel:
         try:
             with self.store.reading() as db:
-                return judge_queue(queue.open_requests(db), now)
+                panel = judge_queue(queue.open_requests(db), now)
         except StoreError as error:
             return unreadable_queue(error.problem, now)
+        return replace(panel, rows=(*unsent_rows(outbox.unsent(self.store), now), *panel.rows))
 
 
 def _or_unmeasured(name: PanelName, make: Callable[[], Panel]) -> Panel:
