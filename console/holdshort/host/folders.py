@@ -46,13 +46,18 @@ class FolderWatch:
             try:
                 self._listen()
             except (OSError, RuntimeError) as error:
-                went = isinstance(error, FileNotFoundError)
-                self.trouble = None if went else f"not following file changes, only polling: {error}"
+                if not isinstance(error, FileNotFoundError):  # a folder has just gone
+                    self._fall_back(f"not following file changes, only polling: {_cause(error)}")
                 self._rearm.wait(5)
+
+    def _fall_back(self, trouble: str) -> None:
+        if trouble != self.trouble:
+            self.trouble = trouble
+            self._catch_up(0)  # changes may have been missed, and the look that follows shows the trouble
 
     def _listen(self) -> None:
         batches = watch(
-            *self._folders,
+            *(folder for folder in self._folders if os.access(folder, os.R_OK)),
             watch_filter=None,
             debounce=150,
             step=50,
@@ -60,7 +65,7 @@ class FolderWatch:
             yield_on_timeout=True,
             stop_event=self._rearm,
             recursive=False,
-            ignore_permission_denied=True,
+            ignore_permission_denied=False,  # true would hide every error, a lack of watches too
         )
         for number, changes in enumerate(batches):
             if number == 0:  # only now is the watch known to be in place
@@ -78,3 +83,11 @@ class FolderWatch:
     def _tell(self, folder: str, name: str) -> None:
         for handler in self._handlers.get(folder, ()):
             handler(name)
+
+
+def _cause(error: Exception) -> str:
+    if "watch limit" in str(error):
+        return "raise fs.inotify.max_user_watches"
+    if "Too many open files" in str(error):
+        return "raise fs.inotify.max_user_instances"
+    return str(error)
