@@ -57,17 +57,50 @@ def test_a_restart_that_cannot_bind_is_refused_and_stops_nothing(box):
     assert gateway.poll() is None
 
 
-def test_a_gateway_with_a_unit_is_started_through_it(box):
-    box.profiles.create("writer", api=True)
-    box.write(
-        ".config/systemd/user/hermes-gateway-writer.service",
-        "ExecStart=hermes --profile writer gateway run\n",
-    )
-    box.program("systemctl", 'echo "$@" > ~/asked; hermes -p writer gateway run >/dev/null 2>&1 &')
-    assert apply(box, offer(box, "gateways", "writer", "start")).state == "done"
-    assert (
-        box.home / "asked"
-    ).read_text() == "--user --no-ask-password restart -- hermes-gateway-writer.service\n"
+def test_a_gateway_without_an_api_is_restarted(box):
+    box.profiles.create("quiet")
+    (old,) = box.profiles.start("quiet")
+    outcome = apply(box, offer(box, "gateways", "quiet", "restart"))
+    assert outcome.note == f"pid {box.row('gateways', 'quiet').fields['pid']} runs, with no API"
+    assert old.wait(5)
+
+
+def unit_without_a_manager(box):
+    box.write(".config/systemd/user/agent.service", "[Service]\nExecStart=hermes -p writer gateway run\n")
+
+
+def broken_install(box):
+    box.write(box.bin / "hermes", "#!/gone/python3.10\n", 0o755)
+
+
+def upgrade_to_one_gateway_for_all(box):
+    box.write(".hermes/hermes-agent/hermes_cli/gateway_profile_lifecycle.py", "")
+
+
+def api_only_in_its_shell(box):
+    box.write(box.profiles.home("writer") / ".env", "")
+
+
+@pytest.mark.parametrize(
+    ("shell", "meanwhile", "cause"),
+    [
+        ({}, unit_without_a_manager, "systemd cannot be asked about agent.service"),
+        ({}, broken_install, "needs /gone/python3.10"),
+        ({}, upgrade_to_one_gateway_for_all, "it would not come back"),
+        ({"TELEGRAM_BOT_TOKEN": "a-dummy-token"}, None, "would lose TELEGRAM_BOT_TOKEN"),
+        ({"API_SERVER_KEY": "a-dummy-key-of-some-length"}, api_only_in_its_shell, "would lose 127.0.0.1:"),
+    ],
+)
+def test_a_gateway_that_would_not_come_back_as_it_is_keeps_running(box, shell, meanwhile, cause):
+    port = str(box.port())
+    box.profiles.create("writer", api=True, API_SERVER_PORT=port)
+    box.env |= shell | {"API_SERVER_PORT": port}
+    (gateway,) = box.profiles.start("writer")
+    if meanwhile:
+        meanwhile(box)
+    with pytest.raises(Refused, match=cause):
+        apply(box, offer(box, "gateways", "writer", "restart"))
+    assert gateway.poll() is None
 
 
 def test_a_hermes_that_exits_0_and_does_nothing_is_a_failure(box):

@@ -353,7 +353,7 @@ def test_the_gateway_pass(box):
     assert [blocked(name) for name in ("writer", "rival", "quiet", "Writer")] == [
         [],
         ["port"],
-        ["binds"],
+        [],
         ["registered"],
     ]
     (box.profiles.home("writer") / "gateway.lock").unlink()

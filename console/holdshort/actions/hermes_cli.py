@@ -1,7 +1,6 @@
 """Changing things through the Hermes CLI. Probes never run it; only actions do."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import IO
 
@@ -10,6 +9,7 @@ from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.resolve import Where, found, resolve
 from holdshort_probes.cron import Job
+from holdshort_probes.launchers import find_hermes
 from holdshort_probes.runner import run
 
 # A gateway lives for weeks, and hands its environment to every agent: it gets none of the operator's session.
@@ -33,8 +33,7 @@ def edit_job(
 
 
 def hermes_program(hermes: Hermes) -> str:
-    usual = (Path.home() / ".local/bin", hermes.listing.root / "hermes-agent/venv/bin")
-    program = shutil.which("hermes") or shutil.which("hermes", path=os.pathsep.join(map(str, usual)))
+    program = find_hermes(hermes.listing.root)
     if program is None:
         raise Refused("hermes is not on PATH")
     return program

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from holdshort.config.load import Config
 from holdshort.model.passes import Fact
 from holdshort.passes.context import Outcome
+from holdshort.passes.launch import Launch, check_launch, plan_launch
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.resolve import Where, resolve_and_log
@@ -13,7 +14,6 @@ from holdshort.verdicts.neighbours import Neighbours
 from holdshort_probes.api import Api, api_settings
 from holdshort_probes.gateways import Gateway, Gateways
 from holdshort_probes.kernel import describe, read_sockets
-from holdshort_probes.settings import Settings
 
 
 def gateway_facts(profile: str, config: Config, store: Store) -> Iterator[Fact]:
@@ -31,36 +31,42 @@ def gateway_facts(profile: str, config: Config, store: Store) -> Iterator[Fact]:
             "no_second_process", "occupancy"
         )
         return
-    api = _api_after_restart(gateway, hermes.settings[profile])
-    yield _settings(gateway).as_fact("settings", "runtime")
-    yield _binds(gateway, api, config.file.gateways.no_api).as_fact("binds", "runtime")
+    launch = plan_launch(gateway, hermes)
+    yield _settings(gateway, launch.gateway).as_fact("settings", "runtime")
+    if launch.gateway is gateway or not launch.gateway.process:  # otherwise no process starts
+        yield from _api_facts(launch, hermes, config.file.gateways.no_api)
+    alone = _no_second_process(gateway, seen)
+    yield alone.as_fact("no_second_process", "occupancy")
+    if alone.ok:
+        yield check_launch(profile, launch, hermes).as_fact("launch", "runtime")
+
+
+def _api_facts(launch: Launch, hermes: Hermes, no_api: Collection[str]) -> Iterator[Fact]:
+    """What the running process got from a shell is lost in a restart; what a unit gives it is not."""
+    gateway, inherited = launch.gateway, launch.unit.service.env if launch.unit else {}
+    api = api_settings(hermes.settings[gateway.profile], inherited, newer=gateway.claims.newer)
+    yield _binds(gateway, api, no_api).as_fact("binds", "runtime")
     if api.enabled:
-        yield _port(gateway, api, seen).as_fact("port", "occupancy")
-    yield _no_second_process(gateway, seen).as_fact("no_second_process", "occupancy")
+        yield _port(gateway, api, hermes.gateways).as_fact("port", "occupancy")
 
 
-def _api_after_restart(gateway: Gateway, settings: Settings) -> Api:
-    """What the running process got from a shell is lost in a restart; what its unit gave it is not."""
-    process = gateway.process
-    kept = process.env if process and process.unit in {unit.name for unit in gateway.units} else {}
-    return api_settings(settings, kept, newer=gateway.claims.newer)
-
-
-def _settings(gateway: Gateway) -> Outcome:
-    problems = [f"{problem.path}: {problem.cause}" for problem in gateway.settings_problems]
-    return Outcome(not problems, some(problems) or "they load", str(gateway.home), "Repair the file.")
+def _settings(own: Gateway, started: Gateway) -> Outcome:
+    problems = dict.fromkeys((*own.settings_problems, *started.settings_problems))
+    causes = [f"{problem.path}: {problem.cause}" for problem in problems]
+    return Outcome(not causes, some(causes) or "they load", str(own.home), "Repair the file.")
 
 
 def _binds(gateway: Gateway, api: Api, no_api: Collection[str]) -> Outcome:
+    remedy = f"Set API_SERVER_KEY (16 characters or more) in {quoted(gateway.home / '.env')}"
     if api.enabled:
         ok, address = not api.key_fault, f"{api.host}:{api.port}"
         value = address if ok else f"{address}, but {api.key_fault}"
+    elif gateway.api_listener and gateway.profile not in no_api:
+        ok, value = False, f"it would lose {gateway.api_listener}, which none of its files asks for"
+        remedy += ", or list it under gateways.no_api"
     else:
-        ok = gateway.profile in no_api
-        value = "declared API-less" if ok else "no API is configured, so it would not bind one"
-    env_file = quoted(gateway.home / ".env")
-    remedy = f"Set API_SERVER_KEY (16 characters or more) in {env_file}, or list it under gateways.no_api."
-    return Outcome(ok, value, ".env and config.yaml", remedy)
+        ok, value = True, "no API is configured, so it binds none"
+    return Outcome(ok, value, ".env and config.yaml", f"{remedy}.")
 
 
 def _port(gateway: Gateway, api: Api, seen: Gateways) -> Outcome:
@@ -76,7 +82,8 @@ def _port(gateway: Gateway, api: Api, seen: Gateways) -> Outcome:
 def _no_second_process(gateway: Gateway, seen: Gateways) -> Outcome:
     pids = [f"pid {each.pid}" for each in gateway.processes]
     if host := seen.multiplexer_of(gateway.profile):
-        return Outcome(False, f"{host.profile} already serves it", "/proc/locks", "Keep exactly one.")
+        remedy = "Keep exactly one." if pids else f"To restart it, restart {host.profile}."
+        return Outcome(False, f"{host.profile} already serves it", "/proc/locks", remedy)
     if len(pids) > 1:
         return Outcome(False, f"{' and '.join(pids)} both run it", "/proc/locks", "Keep exactly one.")
     return Outcome(True, f"{pids[0] if pids else 'none'} runs it", "/proc/locks")

@@ -43,8 +43,14 @@ def _for_gateway(row: Row) -> Fix:
         effect = (
             f"If its gateway pass is clear, stop pid {pid} and start it again. Runs in progress are cut off."
         )
+        served = dict(row.evidence).get("Serves", row.id).split(", ")
+        if others := [profile for profile in served if profile != row.id]:
+            effect += f" These profiles go down with it: {', '.join(others)}."
         return Fix("restart", row.id, f"restart gateway {row.id}", effect, str(pid))
-    effect = "If its gateway pass is clear, start it. Its overdue jobs run at once."
+    effect = (
+        "If its gateway pass is clear, start it. Its overdue jobs run at once. "
+        "Where one gateway serves every profile, so do those of the others that start with it."
+    )
     return Fix("start", row.id, f"start gateway {row.id}", effect)
 
 
