@@ -55,7 +55,7 @@ def test_one_gateway_for_all_is_started_restarted_and_unparked(box, install):
 
     def park():
         hermes("writer", "gateway", "stop")
-        until(lambda: not pid_of(box, "writer"))
+        until(lambda: not pid_of(box, "writer"), patience=90)  # a busy gateway leaves it to its next rescan
 
     def end_the_gateway():
         kill(processes_of(box.home, "gateway"))

@@ -21,6 +21,7 @@ from holdshort_probes.units import Unit
 
 STOP_DEADLINE = 90
 START_DEADLINE = 60
+SERVING_STATES = ("running", "degraded")  # a platform that is down is its row's to report
 
 HowItEnded = Callable[[], str | None]
 
@@ -109,7 +110,7 @@ def _running(seen: Gateways, fix: Fix) -> str | None:
         return None
     pid, claims, listener = gateway.process.pid, gateway.claims, gateway.api_listener
     # The heartbeat too: a new gateway first writes its pid beside the "running" that the old one left.
-    is_up = claims.state == "running" and claims.state_pid == pid and claims.heartbeat_pid == pid
+    is_up = claims.state in SERVING_STATES and claims.state_pid == pid and claims.heartbeat_pid == pid
     if not is_up or (gateway.api.enabled and not listener):
         return None
     state = f"pid {pid} listens on {listener}" if listener else f"pid {pid} runs, with no API"
