@@ -47,15 +47,16 @@ def pid_of(box, profile):
 
 def test_one_gateway_for_all_is_started_restarted_and_unparked(box, install):
     hermes = install("current")
-    hermes.create("scout")
+    # A name that no other test uses: `gateway stop` takes any process of that name for this profile's.
+    hermes.create("napper")
     hermes.start("default")
     fix = offer(box, "default")
-    assert fix.effect.endswith("These profiles go down with it: scout, writer.")
-    assert carry_out(box, fix) == f"pid {pid_of(box, 'default')} runs, with no API; it serves scout, writer"
+    assert fix.effect.endswith("These profiles go down with it: napper, writer.")
+    assert carry_out(box, fix) == f"pid {pid_of(box, 'default')} runs, with no API; it serves napper, writer"
 
     def park():
-        hermes("writer", "gateway", "stop")
-        until(lambda: not pid_of(box, "writer"), patience=90)  # a busy gateway leaves it to its next rescan
+        hermes("napper", "gateway", "stop")
+        until(lambda: not pid_of(box, "napper"))
 
     def end_the_gateway():
         kill(processes_of(box.home, "gateway"))
@@ -63,17 +64,17 @@ def test_one_gateway_for_all_is_started_restarted_and_unparked(box, install):
 
     host = pid_of(box, "default")
     park()
-    carry_out(box, offer(box, "writer"))
-    assert pid_of(box, "writer") == host
+    carry_out(box, offer(box, "napper"))
+    assert pid_of(box, "napper") == host
 
     park()
     end_the_gateway()
-    carry_out(box, offer(box, "writer"))
-    assert box.row("gateways", "writer").fields["served_by"] == "default"
+    carry_out(box, offer(box, "napper"))
+    assert box.row("gateways", "napper").fields["served_by"] == "default"
 
     end_the_gateway()
-    carry_out(box, offer(box, "scout"))
-    assert box.row("gateways", "scout").fields["served_by"] == "default"
+    carry_out(box, offer(box, "writer"))
+    assert box.row("gateways", "writer").fields["served_by"] == "default"
 
 
 @pytest.mark.parametrize(("release", "setting"), [("0.19", ""), ("current", "gateway: {standalone: true}")])
