@@ -32,6 +32,7 @@ _OPERATIONS = {
     "sequencer": "cherry-pick",
     "BISECT_LOG": "bisect",
 }
+_KEPT_AS_REFS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")  # by reftable, which has no file for them
 _AFFECTS_ACCESS = re.compile(
     r"(credential|http|ssh|protocol)\.|core\.(sshcommand|askpass|gitproxy)|remote\..*\.(uploadpack|proxy|vcs)"
 )
@@ -147,9 +148,17 @@ def _read(path: str) -> Clone:
         changes=status.changes,
         unseen=status.unseen,
         sparse=config.get("core.sparsecheckout") == "true",
-        operation=next((op for name, op in _OPERATIONS.items() if os.path.exists(f"{git_dir}/{name}")), None),
+        operation=_operation(path, git_dir),
         locked_since=modified(Path(git_dir, "index.lock")),
     )
+
+
+def _operation(path: str, git_dir: str) -> str | None:
+    signs = {name for name in _OPERATIONS if os.path.exists(f"{git_dir}/{name}")}
+    if os.path.isdir(f"{git_dir}/reftable"):
+        roots = git_output(path, "for-each-ref", "--include-root-refs", "--format=%(refname)", *_KEPT_AS_REFS)
+        signs.update(roots.split())
+    return next((operation for name, operation in _OPERATIONS.items() if name in signs), None)
 
 
 def _upstream(

@@ -1,14 +1,16 @@
-"""Commits as objects, read with GitPython."""
+"""Commits as objects, read with GitPython's commands: its object model knows only SHA-1."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import os
+from collections.abc import Iterable, Sequence
 
-from git import Repo
+from git import Git
 from git.exc import GitError as GitPythonError
-from git.exc import ODBError
 from msgspec import Struct
 
-from holdshort_probes.git import GitError
+from holdshort_probes.git import GitDir, GitError
+from holdshort_probes.runner import scratch_file
+
+_AS_GIVEN = ("--no-walk=unsorted", "--stdin", "--no-show-signature", "--encoding=UTF-8", "-z")
 
 
 class Commit(Struct, frozen=True):
@@ -23,35 +25,35 @@ class Commit(Struct, frozen=True):
 
 
 def read_commits(path: str, ids: Sequence[str]) -> list[Commit]:
-    with _opened(path) as repo:
-        return [
-            Commit(
-                commit.hexsha,
-                f"{commit.author.name} <{commit.author.email}>",
-                commit.authored_date,
-                str(commit.message).strip(),
-            )
-            for commit in map(repo.commit, ids)
-        ]
+    if not ids:
+        return []  # or git would show HEAD
+    entries = _ask(path, "log", *_AS_GIVEN, "--format=%H%n%an <%ae>%n%at%n%B", about=ids).split("\0")
+    fields = (entry.split("\n", 3) for entry in entries if entry)
+    return [Commit(commit, author, int(at or 0), message.strip()) for commit, author, at, message in fields]
 
 
 def read_tag(path: str, tag_id: str) -> str | None:
     """The text of an annotated tag; None for any other object."""
-    with _opened(path) as repo:
-        target = repo.rev_parse(tag_id)
-        return str(target.message) if target.type == "tag" else None
+    if _ask(path, "cat-file", "-t", tag_id) != "tag":
+        return None
+    return _ask(path, "cat-file", "tag", tag_id).partition("\n\n")[2]
 
 
 def object_sizes(path: str, ids: Iterable[str]) -> dict[str, int]:
-    with _opened(path) as repo:
-        return {each: repo.odb.info(bytes.fromhex(each)).size for each in ids}
+    listing = _ask(path, "cat-file", "--batch-check=%(objectname) %(objectsize)", about=ids)
+    sizes = dict(line.split(" ") for line in listing.splitlines())
+    if "missing" in sizes.values():
+        raise GitError("an object is missing")
+    return {name: int(size) for name, size in sizes.items()}
 
 
-@contextmanager
-def _opened(path: str) -> Iterator[Repo]:
-    try:
-        with Repo(path, expand_vars=False) as repo:  # closing it ends its `git cat-file` children
-            repo.git.update_environment(GIT_NO_REPLACE_OBJECTS="1")
-            yield repo
-    except (GitPythonError, ODBError, ValueError) as error:
-        raise GitError(f"{type(error).__name__}: {error}") from None
+def _ask(path: str, command: str, *args: str, about: Iterable[str] = ()) -> str:
+    env = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_DIR": "." if isinstance(path, GitDir) else ".git"}
+    with scratch_file() as ids:
+        ids.write(os.fsencode("".join(f"{each}\n" for each in about)))
+        ids.seek(0)
+        try:
+            said: bytes = getattr(Git(path), command)(*args, istream=ids, env=env, stdout_as_string=False)
+        except GitPythonError as error:
+            raise GitError(f"{type(error).__name__}: {error}") from None
+    return said.decode(errors="replace")

@@ -35,6 +35,16 @@ class GitError(Exception):
     """Git failed; the message is git's own."""
 
 
+class GitDir(str):
+    """The path of a git folder, not of a work tree. Git 3 enters a bare repository only when it is named so."""
+
+
+def repository_at(path: str) -> str:
+    """For a path that git itself has given us, which may be that of a bare clone."""
+    is_bare = os.path.isfile(f"{path}/HEAD") and not os.path.exists(f"{path}/.git")
+    return GitDir(path) if is_bare else path
+
+
 def git_environment(base: Mapping[str, str] | None = None) -> dict[str, str]:
     return {
         name: value
@@ -43,8 +53,12 @@ def git_environment(base: Mapping[str, str] | None = None) -> dict[str, str]:
     } | _QUIET
 
 
-def git(path: str, *args: str, env: Mapping[str, str] | None = None, **options: Any) -> Result:
-    return run(["git", "-C", path, *_HANDS_OFF, *args], env=git_environment(env), **options)
+def git(
+    path: str, *args: str, env: Mapping[str, str] | None = None, cwd: str | None = None, **options: Any
+) -> Result:
+    """With a GitDir, `cwd` may name the folder that ssh and credential helpers start in."""
+    named = ["--git-dir", os.path.abspath(path)] if isinstance(path, GitDir) else []
+    return run(["git", "-C", cwd or path, *named, *_HANDS_OFF, *args], env=git_environment(env), **options)
 
 
 def git_output(path: str, *args: str, **options: Any) -> str:

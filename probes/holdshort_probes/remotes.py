@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from holdshort_probes.clones import Clone, NoClone, Upstream
 from holdshort_probes.files import Unreadable, read_bytes
-from holdshort_probes.git import GitError, git, git_output
+from holdshort_probes.git import GitDir, GitError, git, git_output
 from holdshort_probes.locks import flocked
 from holdshort_probes.runner import current_scope
 from holdshort_probes.ssh import Connections
@@ -85,8 +85,8 @@ def fetch(clone: Clone, upstream: Upstream, connections: Connections, deadline: 
 
 def list_tip(clone: Clone, upstream: Upstream, connections: Connections, deadline: float) -> Answer:
     if upstream.url.startswith("/"):  # on this disk: one process can say what would take a listing three
-        show = ("--git-dir=.", "show-ref", "--verify", "--hash", upstream.ref)
-        if (direct := git(upstream.url, *show, deadline=deadline)).ok:
+        show = ("show-ref", "--verify", "--hash", upstream.ref)
+        if (direct := git(GitDir(upstream.url), *show, deadline=deadline)).ok:
             return Answer(time.time(), fetched=False, tip=direct.out.strip())
     # With --heads the remote leaves out its tags and pull requests.
     flags = ["--heads"] if upstream.ref.startswith("refs/heads/") else []

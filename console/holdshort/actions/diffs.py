@@ -23,7 +23,7 @@ MAX_LINE = 4000
 # Every commit by itself, as text: a range's net diff, attributes and textconv can each hide a line.
 _EACH_COMMIT = "log --no-walk=unsorted --stdin --root --no-renames --diff-merges=first-parent".split()
 _RAW = re.compile(r":(\d+) (\d+) \w+ (\w+) (\w)\0([^\0]*)\0")
-_NEXT_PART = re.compile(r"^(?=diff --git |commit [0-9a-f]{40} )", re.MULTILINE)
+_NEXT_PART = re.compile(r"^(?=diff --git |commit [0-9a-f]{40,64} )", re.MULTILINE)
 _RUNS_BY_ITSELF = re.compile(
     r"(^|/)(\.github/(workflows|actions)/|\.(circleci|buildkite|woodpecker|ci|husky|githooks|forgejo|gitea)/"
     r"|(\.gitlab-ci|\.travis|\.drone|azure-pipelines|bitbucket-pipelines|\.?lefthook|\.pre-commit-config)\.ya?ml$"

@@ -42,7 +42,7 @@ def record(store: Store, request: Request, state: State, note: str) -> Request:
 
 
 def _inspect_push(request: Request, push: Push, store: Store) -> Inspection:
-    objects, transport = Objects(store, push.url), transport_of(push)
+    objects, transport = Objects.of(store, push), transport_of(push)
     try:
         with objects.turn():
             remote = objects.sync(transport)

@@ -28,7 +28,7 @@ def merge_stale(request: Request, config: Config, store: Store, operator: str) -
         raise Refused(f"only a stale push can be merged; {request.id} is a {request.state} {request.kind}")
     if remote is None:
         raise Refused(inspection.checks[0].text)
-    objects = Objects(store, push.url)
+    objects = Objects.of(store, push)
     with store.reading() as db:
         request_id = queue.unused_id(db)
     with objects.turn():

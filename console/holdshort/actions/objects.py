@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from tempfile import TemporaryFile, mkdtemp
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from holdshort.actions.transport import Transport, sealed_environment
 from holdshort.model.requests import Push, RefUpdate
 from holdshort.store.database import Store
 from holdshort.store.queue import digest_of
-from holdshort_probes.git import commit_ids, git, git_output
+from holdshort_probes.git import GitDir, commit_ids, git, git_output
 from holdshort_probes.locks import flocked
 from holdshort_probes.runner import Result
 
@@ -68,19 +68,25 @@ def carried(path: str, push: Push, remote: Remote, **options: Any) -> Carried:
 
 
 class Objects:
-    def __init__(self, store: Store, url: str) -> None:
-        self.path = str(store.file("objects", f"{digest_of(url)}.git"))
+    def __init__(self, store: Store, url: str, object_format: str) -> None:
+        name = digest_of(url if object_format == "sha1" else [url, object_format])
+        self.path = GitDir(store.file("objects", f"{name}.git"))
         self.env = sealed_environment(("core.fsync", "all"), ("gc.auto", "0"), ("core.quotePath", "false"))
         self._defaults: dict[str, Any] = {"env": self.env, "deadline": TRANSFER_DEADLINE}
         if not os.path.isdir(self.path):
             draft = mkdtemp(dir=os.path.dirname(self.path))  # so that a crash never leaves half a repository
-            flags = ("--quiet", "--bare", "--template=", "--object-format=sha1")
-            git_output(draft, "init", *flags, env=self.env)
+            flags = ("--quiet", "--bare", "--template=", f"--object-format={object_format}")
+            # Not reftable: one lock left by a killed git would hold every ref.
+            git_output(draft, "init", *flags, env=self.env | {"GIT_DEFAULT_REF_FORMAT": "files"})
             try:
                 os.rename(draft, self.path)
             except OSError:
                 if not os.path.isdir(self.path):
                     raise
+
+    @classmethod
+    def of(cls, store: Store, push: Push) -> Self:
+        return cls(store, push.url, push.object_format)
 
     def git(self, *args: str, **options: Any) -> str:
         return git_output(self.path, *args, **self._defaults | options)

@@ -10,7 +10,7 @@ from holdshort.actions.objects import PUBLISHED, Objects, Remote, carried
 from holdshort.actions.park import Parked, earlier_answer
 from holdshort.actions.transport import transport_for
 from holdshort.errors import Refused
-from holdshort.model.requests import Action, Asker, Push, RefClass, RefUpdate, Request
+from holdshort.model.requests import Action, Asker, Push, RefClass, RefUpdate, Request, object_format_of
 from holdshort.secrets import redact
 from holdshort.store import queue
 from holdshort.store.database import Store
@@ -39,7 +39,8 @@ def park_push(store: Store, attempt: Attempt, asker: Asker) -> Parked:
     clone, remote, wishes = attempt.clone, attempt.remote, sorted(attempt.wishes)
     _refuse_odd(attempt)
     url, name = without_login(attempt.url), without_login(attempt.remote_name)
-    objects, transport = Objects(store, url), transport_for(url, clone, name, given_url=attempt.url)
+    objects = Objects(store, url, object_format_of([*remote.refs.values(), *(wish.new for wish in wishes)]))
+    transport = transport_for(url, clone, name, given_url=attempt.url)
     key = queue.digest_of(
         [url, [(each.ref, remote.refs.get(each.ref), each.new) for each in wishes], attempt.options]
     )

@@ -18,7 +18,7 @@ _NOTHING_ELSE = ("--no-verify", "--no-follow-tags", "--no-signed", "--recurse-su
 def rehearse(push: Push, store: Store) -> None:
     """Log in for a push and send nothing, so that a login that fails leaves the request parked."""
     transport = transport_of(push)
-    result = Objects(store, push.url).attempt(*_arguments(push, "--dry-run"), env=transport.env, deadline=60)
+    result = Objects.of(store, push).attempt(*_arguments(push, "--dry-run"), env=transport.env, deadline=60)
     if not result.ok:
         reason = "; ".join(_refusals(result.out)) or short_reason(result.complaint)
         raise Refused(f"nothing was sent, and it stays parked: {reason}")
@@ -27,12 +27,12 @@ def rehearse(push: Push, store: Store) -> None:
 def send(push: Push, store: Store, output: IO[bytes], lock: int, deadline: float) -> None:
     transport = transport_of(push)
     options = {"stdout": output, "stderr": output, "keep_fds": [lock], "deadline": deadline}
-    Objects(store, push.url).attempt(*_arguments(push), env=transport.env, **options)
+    Objects.of(store, push).attempt(*_arguments(push), env=transport.env, **options)
 
 
 def read_back(request_id: str, push: Push, store: Store) -> Ending:
     """Only the remote's refs can say "landed". Finding the old ones proves nothing: it may yet land."""
-    objects = Objects(store, push.url)
+    objects = Objects.of(store, push)
     try:
         with objects.turn():
             remote = objects.sync(transport_of(push))

@@ -11,19 +11,19 @@ from holdshort.store.database import Store
 
 def reclaim(requests: Sequence[Request], store: Store) -> None:
     """Only what was rejected, or what the remote was last seen to have."""
-    touched = set()
+    touched = {}
     for request in requests:
         if isinstance(push := request.action, Push):
-            objects = Objects(store, push.url)
+            objects = Objects.of(store, push)
             with objects.turn():
                 if request.state == "done" and _only_here(objects, push):
                     continue
                 objects.unpin(request.id)
-            touched.add(push.url)
+            touched[objects.path] = objects
         remove_files(store, request.id)
         with store.writing(announce=False) as db:
             queue.mark_reclaimed(db, request)
-    for objects in (Objects(store, url) for url in touched):
+    for objects in touched.values():
         with objects.turn():
             objects.git("gc", "--quiet", "--prune=now")
 

@@ -32,7 +32,7 @@ Groups = dict[str, list[str]]  # commits by heading
 def review_push(
     inspection: Inspection, push: Push, who_and_when: Mapping[str, object], config: Config, store: Store
 ) -> Review:
-    request, remote, objects = inspection.request, inspection.remote, Objects(store, push.url)
+    request, remote, objects = inspection.request, inspection.remote, Objects.of(store, push)
     with store.reading() as db:
         recorded = queue.commits_of(db, request.id)
         replaced = list(_replaced(db, push))

@@ -70,7 +70,7 @@ def _worth_a_look(group: list[Request], store: Store, refused_logins: set[str]) 
         return interrupted
     try:
         env = transport_of(push).env
-        refs = list_remote(Objects(store, push.url).path, push.url, env, GLANCE_DEADLINE).refs
+        refs = list_remote(Objects.of(store, push).path, push.url, env, GLANCE_DEADLINE).refs
     except GitError as error:
         if refuses_login(str(error)):
             refused_logins.add(push.url)

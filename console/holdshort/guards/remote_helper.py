@@ -17,6 +17,7 @@ from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.notify import notify_of_parking
 from holdshort.guards.push_rule import CANARY
+from holdshort.model.requests import object_format_of
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.text import short, shown
@@ -24,7 +25,9 @@ from holdshort_probes.git import GitError, git, git_output, short_reason
 from holdshort_probes.urls import absolute
 
 # Not `pushcert`: a certificate signed now could not cover a push made later, so --signed is refused.
-_ACCEPTED_OPTIONS = "progress verbosity atomic dry-run force force-if-includes cas push-option".split()
+_ACCEPTED_OPTIONS = (
+    "progress verbosity atomic dry-run force force-if-includes cas push-option object-format".split()
+)
 
 
 class Session:
@@ -42,7 +45,7 @@ class Session:
         for line in lines:
             verb, _, rest = line.partition(" ")
             if verb == "capabilities":
-                _reply("push", "option", "")
+                _reply("push", "option", "object-format", "")
             elif verb == "option":
                 name, _, value = rest.partition(" ")
                 self._options.append((name, _unquoted(value)))
@@ -55,10 +58,11 @@ class Session:
                 raise Refused(f"a holdshort:: address is only for pushes, and git asked to {line}")
 
     def _list(self) -> None:
-        if git_output(self._clone, "rev-parse", "--show-object-format") != "sha1":
-            raise Refused("SHA-256 repositories cannot be parked")
+        ours = git_output(self._clone, "rev-parse", "--show-object-format")
         self._remote = list_remote(self._clone, self._url)
-        _reply(*(f"{tip} {ref}" for ref, tip in self._remote.refs.items()), "")
+        if self._remote.refs and (theirs := object_format_of(self._remote.refs.values())) != ours:
+            raise Refused(f"this repository uses {ours}, and the remote {theirs}")
+        _reply(f":object-format {ours}", *(f"{tip} {ref}" for ref, tip in self._remote.refs.items()), "")
 
     def _push(self, refspecs: Sequence[str]) -> None:
         try:

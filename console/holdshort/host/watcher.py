@@ -210,4 +210,5 @@ class Watcher:
 
 def _git_folders(clone: Clone) -> list[str]:
     refs = [f"heads/{clone.branch}", *([f"remotes/{clone.upstream.name}"] if clone.upstream else [])]
-    return [clone.git_dir, *(os.path.dirname(f"{clone.common_dir}/refs/{ref}") for ref in refs)]
+    loose = (os.path.dirname(f"{clone.common_dir}/refs/{ref}") for ref in refs)
+    return [clone.git_dir, *loose, *{f"{folder}/reftable" for folder in (clone.git_dir, clone.common_dir)}]

@@ -1,6 +1,7 @@
 """Actions that wait for an operator, and what the operator is shown of them."""
 
 import shlex
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -18,6 +19,10 @@ UNSETTLED: tuple[State, ...] = (*DECIDABLE, "running")
 
 
 SINCE = "Since"  # leads the headings of a review that compare it with the requests that it replaced
+
+
+def object_format_of(ids: Iterable[str | None]) -> str:
+    return "sha256" if any(each and len(each) == 64 for each in ids) else "sha1"
 
 
 class RefUpdate(Struct, frozen=True):
@@ -56,6 +61,10 @@ class Push(Struct, frozen=True, tag="push", tag_field="kind"):
     @property
     def tips(self) -> list[str]:
         return [update.new for update in self.updates if update.new]
+
+    @property
+    def object_format(self) -> str:
+        return object_format_of(each for update in self.updates for each in (update.old, update.new))
 
     @property
     def target(self) -> str:
