@@ -50,6 +50,8 @@ class Sshd:
         box.write(self.folder / "known", f"sandbox {host_key.with_suffix('.pub').read_text()}")
         # ssh finds ~ through the account, not HOME.
         box.program("ssh", f'exec {SSH} -F "$HOME/.ssh/config" "$@"')
+        for service in ("upload-pack", "receive-pack"):  # of the git that made the repositories
+            box.program(f"git-{service}", f'exec git {service} "$@"')
         if os.geteuid() == 0:
             os.makedirs("/run/sshd", exist_ok=True)
         self.process = box.spawn([SSHD, "-D", "-f", f"{self.folder}/config", "-E", str(self.log)])

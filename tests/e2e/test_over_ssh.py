@@ -12,6 +12,14 @@ from support import Tmux, processes_of, until
 
 
 @pytest.fixture
+def sshd(box, sshd):
+    box.run("ssh", "-tt", "forge", "true")
+    if "chown(/dev/pts/" in sshd.log.read_text():
+        pytest.skip("here only root's sshd can open a terminal: /dev/pts is mounted without gid=tty")
+    return sshd
+
+
+@pytest.fixture
 def busy(box):
     """A host on which the console always has a child: a question to a remote that never answers."""
     _, clone = box.site()

@@ -63,6 +63,7 @@ root)
     mount --bind --mkdir "$checkout" /run/checkout
     mount -t tmpfs -o mode=1777 tmpfs /tmp
     mount -t tmpfs -o mode=755 tmpfs /home
+    mount -t devpts -o gid=5,mode=620,ptmxmode=666 devpts /dev/pts # or its sshd cannot open a terminal
     reveal_checkout
     add_account
     [ -z "$cgroup" ] || allow_systemd

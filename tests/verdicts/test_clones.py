@@ -293,13 +293,17 @@ def test_measuring_leaves_a_clone_as_it_was_and_runs_none_of_its_hooks(box):
     os.utime(clone / "README.md", (1, 1))  # an ordinary git status would now rewrite the index
 
     def files():
-        ours = ("/.git/objects/pack/", "/.git/refs/holdshort/")
+        ours = ("/.git/objects/pack/", "/.git/refs/holdshort/", "/.git/reftable/")
         listed = (path for path in clone.rglob("*") if path.is_file() and len(path.parent.name) != 2)
         return {path: path.read_bytes() for path in listed if not any(part in str(path) for part in ours)}
 
-    before = files()
+    def refs():
+        return {ref: tip for ref, tip in box.refs(clone).items() if not ref.startswith("refs/holdshort/")}
+
+    before, refs_before = files(), refs()
     assert box.row("clones", clone).fields["behind"] == 2 and box.cli("pass", cwd=clone).returncode == 1
     assert files() == before and not (box.home / "ran").exists()
+    assert refs() == refs_before
 
 
 def test_a_lease_still_protects_a_colleague_after_we_have_fetched(box):
