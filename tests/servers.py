@@ -122,6 +122,7 @@ def serving(answer):
 class GitOverHttp:
     def __init__(self, box):
         self.box, self.password, self.public_reads, self.refusals = box, "hunter2-hunter2", False, 0
+        self.errors = {}  # the status to answer with, by how the request's path ends
         self._serving = serving(self._answer)
 
     def __enter__(self):
@@ -141,6 +142,9 @@ class GitOverHttp:
         ):
             self.refusals += 1
             return 401, {"WWW-Authenticate": 'Basic realm="git"'}, b""
+        if status := next((code for end, code in self.errors.items() if request.path.endswith(end)), None):
+            self.refusals += 1
+            return status, {"Content-Type": "text/plain"}, b"The proxy says no\n"
         path, _, query = request.path.partition("?")
         env = {
             "GIT_PROJECT_ROOT": str(self.box.root / "remotes"),
@@ -150,6 +154,7 @@ class GitOverHttp:
             "REQUEST_METHOD": request.command,
             "CONTENT_TYPE": request.headers.get("Content-Type", ""),
             "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
+            "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
             "REMOTE_USER": "bot",
         }
         head, _, reply = self.box.run(

@@ -19,6 +19,9 @@ from holdshort_probes.ssh import Connections
 from holdshort_probes.urls import on_a_forge
 
 FEW_REFS = 32_000  # bytes of packed-refs, or about 500
+AFTER_REFUSAL = (
+    900  # seconds before we try a refused login again: any sooner could get the account locked out
+)
 
 # An ordinary fetch moves tracking refs and FETCH_HEAD, which breaks an agent's pulls and defeats its
 # --force-with-lease. The empty refmap is what keeps git from moving the tracking ref as well.
@@ -27,9 +30,18 @@ _PRIVATE_FETCH = (
     *("fetch", "--quiet", "--refmap=", "--no-write-fetch-head", "--no-tags", "--no-prune"),
     *("--no-auto-maintenance", "--no-recurse-submodules"),
 )
+# After a 401, git has the user's helpers erase the saved login, and no later try could succeed.
+_GET_ONLY = (
+    *("-c", "credential.helper="),
+    *("-c", 'credential.helper=!f() { test "$1" = get && GIT_CONFIG_PARAMETERS= git credential fill; }; f'),
+)
 _REFUSED_LOGIN = re.compile(
     r"permission denied \(|permission denied, please|authentication fail|could not read (username|password)"
     r"|host key verification failed|returned error: 40[13]|access denied",
+    re.IGNORECASE,
+)
+_NO_SUCH_REPOSITORY = re.compile(
+    r"repository ('.*' )?not found|cannot find repository|repository does not exist|project .* could not be found",
     re.IGNORECASE,
 )
 
@@ -64,8 +76,12 @@ class Reading(Struct, frozen=True):
 
 
 def refuses_login(complaint: str) -> bool:
-    """Trying such a one again by ourselves could get the account locked out."""
     return bool(_REFUSED_LOGIN.search(complaint))
+
+
+def is_missing(complaint: str) -> bool:
+    """A forge answered, and has no such repository for this login."""
+    return bool(_NO_SUCH_REPOSITORY.search(complaint))
 
 
 def fetch(clone: Clone, upstream: Upstream, connections: Connections, deadline: float) -> Answer:
@@ -142,7 +158,8 @@ def _exchange(
     clone: Clone, upstream: Upstream, connections: Connections, deadline: float, arguments: Sequence[str]
 ) -> str:
     with connections.reach(upstream.url, clone.path, upstream.ssh_command, deadline) as env:
-        return git_output(clone.path, *_protocol(clone, upstream), *arguments, env=env, deadline=deadline)
+        settings = (*_protocol(clone, upstream), *_GET_ONLY)
+        return git_output(clone.path, *settings, *arguments, env=env, deadline=deadline)
 
 
 def _protocol(clone: Clone, upstream: Upstream) -> tuple[str, ...]:

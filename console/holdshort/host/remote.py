@@ -15,7 +15,7 @@ from holdshort.host.interface import Host
 from holdshort.host.link import LinkDown, SshLink
 from holdshort.host.protocol import signatures
 from holdshort.model.panels import PANELS, Panel, PanelName, Snapshot
-from holdshort_probes.remotes import refuses_login
+from holdshort_probes.remotes import AFTER_REFUSAL, refuses_login
 
 FIRST_RETRY, LAST_RETRY = 1.0, 120.0
 
@@ -90,7 +90,7 @@ class _RemoteHost:
                 return
             progress(replace(last, trouble=trouble))
             delay = FIRST_RETRY if time.monotonic() - started > LAST_RETRY else min(2 * delay, LAST_RETRY)
-            self._retry_now.wait(None if refuses_login(trouble) else delay * random.uniform(0.5, 1))
+            self._retry_now.wait(AFTER_REFUSAL if refuses_login(trouble) else delay * random.uniform(0.5, 1))
             self._retry_now.clear()
 
     def refresh(self) -> None:

@@ -21,6 +21,7 @@ from holdshort.verdicts.findings import unmeasured_panel
 from holdshort_probes.clones import Clone
 from holdshort_probes.locks import run_state
 from holdshort_probes.profiles import IDENTITY_FILES
+from holdshort_probes.remotes import AFTER_REFUSAL
 from holdshort_probes.runner import Scope
 
 PULSE_EVERY = 3
@@ -53,6 +54,7 @@ class Watcher:
         self._passes: tuple[PassInfo, ...] = ()
         self._config_trouble: str | None = None
         self._refused_logins: set[str] = set()
+        self._last_refusal = 0.0
         self._tips_under_requests: dict[str, str] = {}
         self._afresh = False
         self._polled_at = 0.0
@@ -147,8 +149,13 @@ class Watcher:
     def _settle_queue(self) -> None:
         from holdshort.actions.upkeep import settle
 
+        if time.time() - self._last_refusal >= AFTER_REFUSAL:
+            self._refused_logins.clear()
+        before = len(self._refused_logins)
         with suppress(StoreError, OSError):  # the queue's panel reports the store
             settle(self.survey.config, self.survey.store, self._refused_logins)
+        if len(self._refused_logins) > before:
+            self._last_refusal = time.time()
 
     def _check_pulse(self) -> None:
         """A gateway that is killed changes no file, and this costs far less than a whole look."""

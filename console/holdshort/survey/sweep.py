@@ -10,7 +10,7 @@ from functools import partial
 from msgspec import Struct
 
 from holdshort_probes.clones import Clone, NoClone, Upstream, read_clone
-from holdshort_probes.remotes import Answer, Reading, compare, fetch, list_tip
+from holdshort_probes.remotes import AFTER_REFUSAL, Answer, Reading, compare, fetch, list_tip
 from holdshort_probes.runner import pool
 from holdshort_probes.ssh import CHANNELS, MASTERS, Connections
 from holdshort_probes.urls import server, uses_ssh
@@ -82,11 +82,11 @@ class CloneSweep:
                     self._ask(upstream, void_answer=True)
 
     def ask_when_due(self, every: float) -> None:
-        """Later after each failure, and never after a refused login."""
+        """Later after each failure, and much later after a refused login."""
         with self._lock:
             for upstream, followed, answer in self._start_round():
                 age, doublings = time.time() - answer.at, min(max(0, followed.failures - 1), MOST_DOUBLINGS)
-                if age >= every * 2**doublings and not answer.login_refused:
+                if age >= max(every * 2**doublings, AFTER_REFUSAL if answer.login_refused else 0):
                     too_old_to_stand = age > 2 * every and not answer.error
                     self._ask(upstream, void_answer=too_old_to_stand)
 
