@@ -4,6 +4,7 @@ import getpass
 import json
 import shutil
 import ssl
+from functools import cached_property
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import pytest
@@ -101,10 +102,11 @@ class Gitea:
     def _command(self):
         return [PROGRAM, "--work-path", str(self.folder), "--config", str(self.folder / "app.ini")]
 
-    @property
+    @cached_property
     def _env(self):
-        """A HOME of its own, and the system's git: a forge does not share its clients' defaults."""
-        return {"HOME": str(self.folder), "PATH": "/usr/bin:/bin", "USER": getpass.getuser()}
+        """A HOME of its own, and git without the rig's wrapper: a forge does not share its clients' defaults."""
+        programs = self.box.run("git", "--exec-path").stdout.strip()
+        return {"HOME": str(self.folder), "PATH": f"{programs}:/usr/bin:/bin", "USER": getpass.getuser()}
 
     def _admin(self, *args):
         result = self.box.run(*self._command, *args, env=self._env)

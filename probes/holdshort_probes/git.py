@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from holdshort_probes.complaints import short_reason as short_reason
 from holdshort_probes.runner import Result, run
 
 # Set by git for its hooks and helpers; they would point our calls at the caller's repository.
@@ -22,13 +23,6 @@ _QUIET = {
     "LC_ALL": "C",
 }
 _HANDS_OFF = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
-_KNOWN_CAUSES = re.compile(
-    r"connection (refused|timed out|reset)|no route to host|network is unreachable|could not resolve host\w*"
-    r"|couldn't connect to server|host key verification failed|permission denied( \(.*?\))?"
-    r"|authentication failed|could not read (username|password)|repository not found"
-    r"|does not appear to be a git repository",
-    re.IGNORECASE,
-)
 
 
 class GitError(Exception):
@@ -134,11 +128,3 @@ def config_and_own(path: str) -> tuple[list[tuple[str, str]], list[tuple[str, st
     scoped = scoped_config(path)
     own = [(key, value) for scope, key, value in scoped if scope == "local"]
     return [(key, value) for _, key, value in scoped], own
-
-
-def short_reason(complaint: str) -> str:
-    """The few words of a git error that say why."""
-    if known := _KNOWN_CAUSES.search(complaint):
-        return known[0][0].lower() + known[0][1:]
-    lines = [line for line in complaint.splitlines() if not line.lower().startswith(("warning:", "hint:"))]
-    return re.sub(r"^(fatal|error): ", "", (lines or [complaint])[0])

@@ -122,11 +122,32 @@ def test_a_remote_that_would_move_another_ref_is_refused(box, trap):
 def test_several_refs_land_together_or_not_at_all(box, parked):
     remote, clone, _ = parked
     request, before = box.park(clone, "origin", "main", "main:second"), box.refs(remote)
-    box.git(remote, "config", "receive.advertiseAtomic", "false")
-    assert "does not support --atomic" in box.approve(request)["error"]
-    box.git(remote, "config", "receive.advertiseAtomic", "true")
     hook(box, remote, '[ "$1" != refs/heads/second ]', "update")
     assert box.approve(request)["state"] == "failed" and box.refs(remote) == before
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_server_without_atomic_needs_a_review_that_says_so(box, parked, refused):
+    remote, clone, _ = parked
+    request = box.park(clone, "origin", "main", "main:second")
+    digest = box.json("show", request)["digest"]
+    box.git(remote, "config", "receive.advertiseAtomic", "false")
+    assert "review it again" in box.json("approve", request, "--digest", digest)["error"]
+    assert "some of these refs may land and others not" in box.cli("show", request).stdout
+    if refused:
+        hook(box, remote, '[ "$1" != refs/heads/second ]', "update")
+    outcome = box.approve(request)
+    assert box.tip(remote) == box.tip(clone)
+    assert ("refs/heads/second" not in box.refs(remote)) == refused
+    assert outcome["state"] == ("failed" if refused else "done")
+    assert outcome["note"].startswith("landed in part (main); the rest was refused") == refused
+
+
+def test_a_push_that_asked_for_atomic_never_lands_in_part(box, parked):
+    remote, clone, _ = parked
+    box.git(remote, "config", "receive.advertiseAtomic", "false")
+    request = box.park(clone, "--atomic", "origin", "main", "main:second")
+    assert "pushed with --atomic, which origin does not support" in box.approve(request)["error"]
 
 
 def test_no_setting_widens_or_redirects_the_push(box, parked):
@@ -164,7 +185,17 @@ def test_a_refusal_by_the_server_is_failed_with_its_words(box, parked):
     assert (outcome["exit"], outcome["state"]) == (1, "failed") and "pre-receive hook declined" in outcome[
         "note"
     ]
+    assert "protected branch" in outcome["note"]
     assert "protected branch" in box.json("show", request)["review"]["output"]
+
+
+def test_a_push_that_is_stopped_at_its_deadline_says_so(box, parked):
+    remote, _, request = parked
+    box.config('[queue]\ntimeout = "1s"')
+    hook(box, remote, "sleep 60")
+    outcome = box.approve(request)
+    assert outcome["state"] == "unknown"
+    assert "timed out after 1 s" in outcome["note"]
 
 
 def test_an_ok_from_the_server_is_not_a_landing(box, parked):

@@ -73,3 +73,81 @@ def test_a_login_that_can_read_but_not_push_leaves_it_parked(box, http_git):
         clone, "remote", "set-url", "origin", http_git.url(box.root / "site.git", f"bot:{http_git.password}@")
     )
     assert box.approve(request)["state"] == "done"
+
+
+@pytest.mark.parametrize("key", [".git/deploy", '"$(git rev-parse --git-dir)/deploy"'])
+def test_over_ssh_with_a_key_named_from_inside_the_clone(box, sshd, key):
+    sshd.add("locked", authorized=False)
+    sshd.authorize(deploy := sshd.keygen("deploy"))
+    remote, clone, request = parked_over(
+        box, lambda remote: f"locked:{remote}", ("core.sshCommand", f"ssh -i {key}")
+    )
+    deploy.rename(clone / ".git/deploy")
+    assert box.approve(request)["state"] == "done"
+    assert box.tip(remote) == box.tip(clone)
+
+
+@pytest.mark.parametrize("scope", ["--local", "--global"])
+def test_a_helper_that_reads_git_config(box, http_git, scope):
+    helper = '!f() { echo username=bot; echo "password=$(git config forge.password)"; }; f'
+    settings = ("credential.helper", helper), (scope, "forge.password", http_git.password)
+    _, _, request = parked_over(box, http_git.url, *settings)
+    assert box.approve(request)["state"] == "done"
+
+
+def test_a_login_saved_inside_the_clone_works_and_outlives_a_refusal(box, http_git):
+    _, clone, request = parked_over(box, http_git.url, ("credential.helper", "store --file=.git/creds"))
+    password, http_git.password = http_git.password, "for a moment, another"
+    saved = box.write(clone / ".git/creds", f"http://bot:{password}@127.0.0.1:{http_git.port}\n")
+    assert "authentication failed" in box.approve(request)["error"]
+    assert box.row("clones", clone).verdict == "unknown"
+    assert password in saved.read_text()
+    http_git.password = password
+    assert box.approve(request)["state"] == "done"
+
+
+def parked_by_a_profile(box, http_git, helper, variable):
+    home = box.profiles.create("writer", **{variable: http_git.password})
+    remote, clone = box.guarded()
+    box.git(clone, "remote", "set-url", "origin", http_git.url(remote))
+    box.git(clone, "config", "credential.helper", helper)
+    box.repos.commit(clone)
+    return box.park(clone, env={"HERMES_HOME": str(home), variable: http_git.password})
+
+
+@pytest.mark.parametrize(
+    "helper", ['!f() { echo username=bot; echo "password=$GH_TOKEN"; }; f', "!gh auth git-credential"]
+)
+def test_a_token_that_only_the_asking_profile_has_is_used_and_named(box, http_git, helper):
+    box.program("gh", 'echo username=bot; echo "password=$GH_TOKEN"')
+    request = parked_by_a_profile(box, http_git, helper, "GH_TOKEN")
+    review = box.cli("show", request).stdout
+    assert "GH_TOKEN (the .env of profile writer)" in review
+    assert http_git.password not in review
+    assert box.approve(request)["state"] == "done"
+    stored = b"".join(path.read_bytes() for path in box.state.rglob("*") if path.is_file())
+    assert http_git.password.encode() not in stored
+
+
+def test_a_token_that_no_setting_names_gets_a_remedy_that_works(box, http_git):
+    script = box.program("login", 'echo username=bot; echo "password=$FORGE_TOKEN"')
+    request = parked_by_a_profile(box, http_git, str(script), "FORGE_TOKEN")
+    assert "the .env of profile writer sets FORGE_TOKEN" in box.approve(request)["error"]
+    assert box.approve(request, env={"FORGE_TOKEN": http_git.password})["state"] == "done"
+
+
+@pytest.mark.parametrize(("status", "state"), [(403, "failed"), (413, "failed"), (502, "unknown")])
+def test_an_http_error_during_the_upload_is_the_cause(box, http_git, status, state):
+    _, _, request = parked_over(box, lambda remote: http_git.url(remote, f"bot:{http_git.password}@"))
+    http_git.errors["/git-receive-pack"] = status
+    outcome = box.approve(request)
+    assert outcome["state"] == state
+    assert f"HTTP {status}" in outcome["note"]
+
+
+def test_a_403_before_the_upload_leaves_it_parked_and_gives_the_servers_words(box, http_git):
+    _, _, request = parked_over(box, lambda remote: http_git.url(remote, f"bot:{http_git.password}@"))
+    http_git.errors["service=git-receive-pack"] = 403
+    error = box.approve(request)["error"]
+    assert "stays parked: The proxy says no" in error
+    assert "403" in error

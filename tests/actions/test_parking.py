@@ -39,6 +39,7 @@ MAIN = {"refs/heads/main": "fast-forward"}
         ("push --porcelain", MAIN),
         ("push --no-verify", MAIN),
         ("-c core.hooksPath=/dev/null push", MAIN),
+        ("-c push.gpgSign=if-asked push", MAIN),
         ("push --force", MAIN),
         ("push --force-with-lease --force-if-includes", MAIN),
         ("push -u origin main:new", {"refs/heads/new": "create"}),
@@ -65,7 +66,7 @@ def test_every_way_of_pushing_parks_and_moves_nothing(box, ready, args, expected
     [
         ("--dry-run", "would be parked"),
         ("--signed", "does not support --signed"),
-        ("--mirror", "only branches and tags"),
+        ("--mirror", "only branches, tags, notes and refs/for/*"),
     ],
 )
 def test_pushes_that_record_nothing(box, ready, args, words):
@@ -183,7 +184,7 @@ def test_only_the_same_clone_and_ref_are_superseded_and_the_review_lists_what_wa
     ] == [dropped]
 
 
-@pytest.mark.parametrize("flag", ["--no-local", "--depth=1", "--filter=blob:none"])
+@pytest.mark.parametrize("flag", ["--no-local", "--depth=1", "--filter=blob:none", "--filter=tree:0"])
 def test_parked_commits_outlive_their_clone_and_a_gc_of_the_store(box, flag):
     remote = box.repos.remote("site")
     box.repos.advance(remote, 3)
@@ -225,7 +226,7 @@ def test_lfs_is_refused_and_nothing_is_uploaded(box, hook):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ("unreachable", "the remote could not be read"),
+        ("mistyped remote", "the remote could not be read"),
         ("damaged", "file is not a database"),
         ("newer", "from a newer Holdshort"),
         ("full", "NOT PUSHED, and not parked"),
@@ -237,8 +238,8 @@ def test_lfs_is_refused_and_nothing_is_uploaded(box, hook):
 def test_every_failure_of_ours_fails_closed(box, ready, fault, words):
     remote, clone = ready
     before, command = box.refs(remote), "git push origin main v1"
-    if fault == "unreachable":
-        box.git(clone, "remote", "set-url", "origin", f"git://127.0.0.1:{box.port()}/x")
+    if fault == "mistyped remote":
+        command = "git push orign main v1"
     elif fault == "damaged":
         box.write(box.state / "holdshort.db", "junk" * 2000)
     elif fault == "newer":

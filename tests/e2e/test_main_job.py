@@ -207,8 +207,10 @@ def test_approve_on_a_terminal_shows_the_review_and_asks(box):
     remote, clone = box.guarded()
     commit = box.repos.commit(clone, "Add a post")
     terminal = Tmux(box, "git -C site push; exec sh", size=(120, 60))
-    terminal.see("To review and approve it: holdshort approve", "failed to push")
-    terminal.press(re.search(r"holdshort approve \w{8}", terminal.text)[0], "Enter")
+    terminal.see("NOT PUSHED. Parked as", "failed to push")
+    assert "holdshort approve" not in terminal.text
+    request = re.search(r"Parked as (\w{8})", terminal.text)[1]
+    terminal.press(f"holdshort approve {request}", "Enter")
     terminal.see("Add a post", "[y/N]")
     terminal.press("y", "Enter")
     terminal.see("done: landed")

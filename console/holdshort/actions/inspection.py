@@ -9,13 +9,17 @@ from msgspec.structs import replace
 
 from holdshort.actions.objects import Objects, Remote
 from holdshort.actions.park import position
+from holdshort.actions.profile_logins import login_remedy
+from holdshort.actions.pushing import lacks_atomic
 from holdshort.actions.transport import transport_of
 from holdshort.config.load import Config
-from holdshort.model.requests import Check, Command, Push, Request, State
+from holdshort.model.requests import Check, Command, Push, RefUpdate, Request, State
 from holdshort.store import queue
 from holdshort.store.database import Store
 from holdshort.text import seconds, short, tilde
-from holdshort_probes.git import GitError, short_reason
+from holdshort_probes.complaints import full_reason
+from holdshort_probes.git import GitError
+from holdshort_probes.remotes import is_missing
 
 
 class Inspection(Struct):
@@ -47,30 +51,79 @@ def _inspect_push(request: Request, push: Push, store: Store) -> Inspection:
         with objects.turn():
             remote = objects.sync(transport)
     except GitError as error:
-        return Inspection(request, [Check("fail", f"cannot read {push.remote}: {short_reason(str(error))}")])
+        reason = full_reason(str(error)) + login_remedy(push, str(error))
+        if (
+            push.presumed
+            and request.state == "parked"
+            and not request.names_to_type
+            and is_missing(str(error))
+        ):
+            return _inspect_creation(request, push, store, reason)
+        return Inspection(request, [Check("fail", f"cannot read {push.remote}: {reason}")])
 
     if all(objects.has_landed(update, remote) for update in push.updates):
         return Inspection(record(store, request, "done", "landed outside approval"), remote=remote)
-    moves = "; ".join(_moves(push, remote))
+    now = _on_real_tips(replace(push, presumed=False), remote, objects) if push.presumed else push
+    moves = "; ".join(_moves(now, remote))
     if moves or request.state == "stale":
         return Inspection(record(store, request, "stale", moves or request.note), remote=remote)
 
+    if now.lands_as_one and lacks_atomic(now, store):
+        if now.atomic:
+            refusal = f"it was pushed with --atomic, which {push.remote} does not support"
+            return Inspection(request, [Check("fail", refusal)], remote)
+        now = replace(now, piecemeal=True)
     names = ", ".join(update.name for update in push.updates)
     checks = [
-        *_traps(push, remote),
+        *_traps(now, remote),
         Check("ok", f"{push.remote} answered just now, and {names} has not moved"),
     ]
-    load = objects.carried_by(push, remote)
+    if now.piecemeal:
+        checks.append(
+            Check("warn", f"{push.remote} lacks --atomic: some of these refs may land and others not")
+        )
+    return _brought_up_to_date(Inspection(request, checks, remote), push, now, store)
+
+
+def _inspect_creation(request: Request, push: Push, store: Store, reason: str) -> Inspection:
+    """Some forges make a repository at its first push. The leases refuse any ref that is there after all."""
+    nothing = Remote({})
+    check = Check("warn", f"approval asks {push.remote} to create the repository; for now it says: {reason}")
+    now = _on_real_tips(push, nothing, Objects.of(store, push))
+    return _brought_up_to_date(Inspection(request, [check], nothing), push, now, store)
+
+
+def _on_real_tips(push: Push, remote: Remote, objects: Objects) -> Push:
+    """What the push would have been had the remote answered. What it cannot be without erasing is left to go stale."""
+
+    def corrected(update: RefUpdate) -> RefUpdate:
+        tip = remote.refs.get(update.ref)
+        if update.destroys or update.is_tag or not update.new:
+            return update
+        if tip is None:
+            return replace(update, old=None, kind="create")
+        return (
+            replace(update, old=tip, kind="fast-forward") if objects.is_ancestor(tip, update.new) else update
+        )
+
+    return replace(push, updates=tuple(map(corrected, push.updates)))
+
+
+def _brought_up_to_date(inspection: Inspection, before: Push, now: Push, store: Store) -> Inspection:
+    """Whatever a review would show differently gives the request a new digest."""
+    request, settings = inspection.request, transport_of(now).clone_settings
+    load = Objects.of(store, now).carried_by(now, inspection.remote or Remote({}))
     with store.reading() as db:
         grew = not queue.commits_of(db, request.id).issuperset(load.commits)
-    if grew or not set(transport.clone_settings).issubset(push.settings):
-        widened = replace(load.declared_in(push), settings=transport.clone_settings)
+    has_new_settings = not set(settings).issubset(now.settings)
+    if grew or has_new_settings or now != before:
         with store.writing() as db:
-            queue.widen(db, request, widened, load.commits)
-            request = queue.get(db, request.id) or request
+            queue.widen(db, request, replace(load.declared_in(now), settings=settings), load.commits)
+            inspection.request = queue.get(db, request.id) or request
+    if grew or has_new_settings:
         what = "it would publish more commits" if grew else "the clone's transport settings have changed"
-        checks.append(Check("warn", f"{what} since it was parked or last reviewed"))
-    return Inspection(request, checks, remote)
+        inspection.checks.append(Check("warn", f"{what} since it was parked or last reviewed"))
+    return inspection
 
 
 def _moves(push: Push, remote: Remote) -> Iterator[str]:

@@ -34,7 +34,7 @@ def merge_stale(request: Request, config: Config, store: Store, operator: str) -
     with objects.turn():
         pending = (update for update in push.updates if not objects.has_landed(update, remote))
         updates = (_on_new_tip(objects, each, remote.refs.get(each.ref), request, push) for each in pending)
-        merged = replace(push, updates=tuple(updates), follows=request.id)
+        merged = replace(push, updates=tuple(updates), follows=request.id, presumed=False)
         objects.pin(request_id, merged.tips)
     made = set(merged.tips) - set(push.tips)
     try:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from tempfile import TemporaryFile, mkdtemp
 from typing import Any, NamedTuple, Self
 
@@ -13,13 +13,14 @@ from holdshort.actions.transport import Transport, sealed_environment
 from holdshort.model.requests import Push, RefUpdate
 from holdshort.store.database import Store
 from holdshort.store.queue import digest_of
-from holdshort_probes.git import GitDir, commit_ids, git, git_output
+from holdshort_probes.complaints import short_reason
+from holdshort_probes.git import GitDir, GitError, commit_ids, git, git_output
 from holdshort_probes.locks import flocked
 from holdshort_probes.runner import Result
 
 LIST_DEADLINE = 30
 TRANSFER_DEADLINE = 900
-PUBLISHED = ("refs/heads/", "refs/tags/")
+PUBLISHED = ("refs/heads/", "refs/tags/", "refs/notes/")
 
 
 class Remote(Struct, frozen=True):
@@ -31,10 +32,8 @@ class Remote(Struct, frozen=True):
         return {ref: tip for ref, tip in self.refs.items() if ref.startswith(PUBLISHED)}
 
 
-def list_remote(
-    path: str, url: str, env: Mapping[str, str] | None = None, deadline: float = LIST_DEADLINE
-) -> Remote:
-    listing = git_output(path, "ls-remote", "--symref", "--", url, env=env, deadline=deadline)
+def list_remote(path: str, url: str, deadline: float = LIST_DEADLINE, **options: Any) -> Remote:
+    listing = git_output(path, "ls-remote", "--symref", "--", url, deadline=deadline, **options)
     pairs = [
         line.split("\t") for line in listing.split("\n") if line and not line.endswith(("^{}", "\tHEAD"))
     ]
@@ -109,18 +108,33 @@ class Objects:
 
     def take(self, clone: str, tips: Sequence[str], transport: Transport) -> None:
         """Copy these tips and all their history from the clone. Git checks the pack; we do not trust it."""
+        self._copy(clone, tips, "--exclude-promisor-objects")
+        if self._is_whole(tips):
+            return
+        try:
+            self.sync(transport)  # a shallow or partial clone: the remote has the rest
+            cause = "the remote lacks it too"
+        except GitError as error:
+            cause = f"the remote could not be read: {short_reason(str(error))}"
+        if self._is_whole(tips):
+            return
+        with suppress(GitError):
+            self._copy(clone, tips)  # a partial clone fetches what it lacks, as for a push of its own
+        if not self._is_whole(tips):
+            raise GitError(f"this clone lacks part of its history, and {cause}")
+
+    def _copy(self, clone: str, tips: Sequence[str], *flags: str) -> None:
         ours = self.git("for-each-ref", "--format=%(objectname)")
         only_known = ("--no-walk", "--missing=allow-any", "--ignore-missing", "--stdin")
         shared = git_output(clone, "rev-list", *only_known, stdin=ours)
         wanted = "".join(f"{line}\n" for line in (*tips, *(f"^{tip}" for tip in shared.split())))
         with TemporaryFile(dir=self.path) as pack:
-            packing = ("pack-objects", "--revs", "--stdout", "--quiet", "--missing=allow-promisor")
+            packing = ("pack-objects", "--revs", "--stdout", "--quiet", *flags)
             git_output(clone, *packing, stdin=wanted, stdout=pack, deadline=TRANSFER_DEADLINE)
             self.git("index-pack", "--stdin", stdin=pack)
-        whole = ("rev-list", "--objects", "--quiet", *tips, "--not", "--all")
-        if not self.attempt(*whole).ok:  # a shallow or partial clone: the remote has the rest
-            self.sync(transport)
-            self.git(*whole)
+
+    def _is_whole(self, tips: Sequence[str]) -> bool:
+        return self.attempt("rev-list", "--objects", "--quiet", *tips, "--not", "--all").ok
 
     def pin(self, request_id: str, tips: Iterable[str]) -> None:
         commands = (f"update refs/parked/{request_id}/{index} {tip}\n" for index, tip in enumerate(tips))
@@ -132,7 +146,7 @@ class Objects:
 
     def sync(self, transport: Transport) -> Remote:
         """What the remote has now, with its objects fetched. Call it during a turn."""
-        remote = list_remote(self.path, transport.url, transport.env)
+        remote = list_remote(self.path, transport.url, **transport.options)
         if remote.published == self._mirror():
             return remote
         for folder, _, files in os.walk(f"{self.path}/refs/upstream"):
@@ -141,7 +155,7 @@ class Objects:
                     os.unlink(f"{folder}/{name}")
         refspecs = (f"+{prefix}*:refs/upstream/{prefix.removeprefix('refs/')}*" for prefix in PUBLISHED)
         flags = ("--quiet", "--prune", "--no-tags", "--no-auto-maintenance", "--no-write-fetch-head")
-        self.git("fetch", *flags, "--", transport.url, *refspecs, env=transport.env)
+        self.git("fetch", *flags, "--", transport.url, *refspecs, **transport.options)
         others = {ref: tip for ref, tip in remote.refs.items() if not ref.startswith(PUBLISHED)}
         return Remote(others | self._mirror(), remote.symbolic)  # it may have moved since it was listed
 
@@ -149,7 +163,7 @@ class Objects:
         tip = remote.refs.get(update.ref)
         if tip == update.new:
             return True
-        if not (tip and update.new and update.is_branch and self.is_ancestor(update.new, tip)):
+        if update.is_tag or not (tip and update.new and self.is_ancestor(update.new, tip)):
             return False
         # A rewind's new tip was under the old one all along.
         return not (update.destroys and update.old and self.is_ancestor(update.old, tip))

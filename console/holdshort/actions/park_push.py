@@ -10,7 +10,16 @@ from holdshort.actions.objects import PUBLISHED, Objects, Remote, carried
 from holdshort.actions.park import Parked, earlier_answer
 from holdshort.actions.transport import transport_for
 from holdshort.errors import Refused
-from holdshort.model.requests import Action, Asker, Push, RefClass, RefUpdate, Request, object_format_of
+from holdshort.model.requests import (
+    PROPOSED,
+    Action,
+    Asker,
+    Push,
+    RefClass,
+    RefUpdate,
+    Request,
+    object_format_of,
+)
 from holdshort.secrets import redact
 from holdshort.store import queue
 from holdshort.store.database import Store
@@ -33,6 +42,8 @@ class Attempt(NamedTuple):
     remote: Remote
     wishes: Sequence[Wish]
     options: Sequence[str]
+    atomic: bool
+    presumed: bool  # the remote did not answer, and `remote` is what the clone last heard
 
 
 def park_push(store: Store, attempt: Attempt, asker: Asker) -> Parked:
@@ -47,17 +58,28 @@ def park_push(store: Store, attempt: Attempt, asker: Asker) -> Parked:
     with objects.turn():
         with store.reading() as db:
             earlier, request_id = earlier_answer(db, key, forgiven_after=None), queue.unused_id(db)
+            _refuse_repeated_proposal(db, key, wishes)
         if earlier:
             return Parked(earlier, is_new=False)
         if tips := [wish.new for wish in wishes if wish.new]:
             objects.take(clone, tips, transport)
         updates = tuple(_classify(objects, wish, remote.refs.get(wish.ref)) for wish in wishes)
-        push = Push(clone, name, url, updates, tuple(attempt.options), settings=transport.clone_settings)
+        push = Push(
+            str(clone),
+            name,
+            url,
+            updates,
+            tuple(attempt.options),
+            settings=transport.clone_settings,
+            profile=asker.profile,
+            presumed=attempt.presumed,
+            atomic=attempt.atomic,
+        )
         load = carried(clone, push, remote)
         _refuse_lfs(objects, tips, load.unpublished)
         objects.pin(request_id, tips)  # before the record, so that a request never lacks its commits
         with store.writing() as db:
-            for older in _replaced_by(db, push):
+            for older in _replaced_by(db, push, objects):
                 queue.move(db, older, "superseded", f"by {request_id}")
                 push = replace(push, follows=older.id)
             return Parked(
@@ -66,17 +88,33 @@ def park_push(store: Store, attempt: Attempt, asker: Asker) -> Parked:
 
 
 def _refuse_odd(attempt: Attempt) -> None:
-    if odd := [wish.ref for wish in attempt.wishes if not wish.ref.startswith(PUBLISHED)]:
-        raise Refused(f"only branches and tags can be parked, not {some(odd)}")
+    if odd := [wish.ref for wish in attempt.wishes if not wish.ref.startswith((*PUBLISHED, PROPOSED))]:
+        raise Refused(f"only branches, tags, notes and {PROPOSED}* can be parked, not {some(odd)}")
     if any(redact(option) != option for option in attempt.options):
         raise Refused("a push option holds a secret, which is never stored")
 
 
-def _replaced_by(db: Connection, push: Push) -> list[Request]:
+def _refuse_repeated_proposal(db: Connection, key: str, wishes: Sequence[Wish]) -> None:
+    """No ref shows git that it has landed, so git cannot answer a retry with "up-to-date"."""
+    landed = [request.id for request in queue.with_key(db, key) if request.state == "done"]
+    if landed and all(wish.ref.startswith(PROPOSED) for wish in wishes):
+        raise Refused(f"it has landed already, as {landed[-1]}")
+
+
+def _replaced_by(db: Connection, push: Push, objects: Objects) -> list[Request]:
     def is_covered(older: Action) -> bool:
         if not isinstance(older, Push) or (older.clone, older.url) != (push.clone, push.url):
             return False
-        return {each.ref for each in older.updates} <= {each.ref for each in push.updates}
+        tips = {each.ref: each.new for each in push.updates}
+        return all(
+            each.ref in tips and is_same_subject(each, older, tips[each.ref]) for each in older.updates
+        )
+
+    def is_same_subject(update: RefUpdate, older: Push, tip: str | None) -> bool:
+        """Unrelated proposals go to the same ref."""
+        if not (update.is_proposal and update.new and tip):
+            return True
+        return older.options == push.options and objects.is_ancestor(update.new, tip)
 
     return [request for request in queue.in_state(db, "parked", "stale") if is_covered(request.action)]
 

@@ -104,13 +104,14 @@ def _destination(push: Push, objects: Objects) -> dict[str, object]:
     moves, tags = defaultdict(list), {}
     for update in push.updates:
         moves[update.kind.capitalize()].append(f"{update.ref}  {short(update.old)} → {short(update.new)}")
-        if update.new and not update.is_branch:
+        if update.new and update.is_tag:
             with suppress(GitError):  # its objects were reclaimed
                 tags[f"Tag {update.name}"] = read_tag(objects.path, update.new)
     return {
         "To": f"{push.remote} ({push.url})",
         **{kind: "\n".join(lines) for kind, lines in moves.items()},
         **tags,
+        "Opens": "a review on the forge" if any(each.is_proposal for each in push.updates) else None,
         "Push options": shlex.join(push.options),
         "From": tilde(push.clone),
     }

@@ -2,12 +2,16 @@
 
 import os
 import re
+import shlex
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
+from holdshort.actions.profile_logins import variables_for
 from holdshort.model.requests import Push
 from holdshort.store.queue import digest_of
 from holdshort_probes.confidential import Confidential
-from holdshort_probes.git import GitError, config_variables, git, push_addresses, scoped_config
+from holdshort_probes.git import GitError, config_variables, git, push_addresses, repository_at, scoped_config
 from holdshort_probes.push_rule import PUSH_PREFIX
 from holdshort_probes.urls import without_login
 
@@ -21,14 +25,21 @@ _ALLOWED = re.compile(
 )
 _CLONE_SCOPES = ("local", "worktree")
 _SSH_VARIABLES = ("GIT_SSH_COMMAND", "GIT_SSH")
+_CONFIG_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_LENT = "HOLDSHORT_LENT_"  # hides a profile's variable from all but the programs that log in
 
 
 class Transport(Confidential, frozen=True):
     url: str
     env: dict[str, str]
+    folder: str | None  # the clone, while it exists: settings may name files relative to it
     shown: tuple[str, ...]
     # Digests of those that the clone supplies, and so an agent could have set.
     clone_settings: tuple[str, ...]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {"env": self.env, "cwd": self.folder}
 
 
 def sealed_environment(*config: tuple[str, str]) -> dict[str, str]:
@@ -38,14 +49,20 @@ def sealed_environment(*config: tuple[str, str]) -> dict[str, str]:
 
 
 def transport_of(push: Push) -> Transport:
-    return transport_for(push.url, push.clone, push.remote)
+    return transport_for(push.url, push.clone, push.remote, profile=push.profile)
 
 
-def transport_for(url: str, clone: str, remote: str, *, given_url: str | None = None) -> Transport:
+def transport_for(
+    url: str, clone: str, remote: str, *, profile: str | None = None, given_url: str | None = None
+) -> Transport:
     """The address is always the recorded one. The clone, while it exists, may only add a login to it."""
-    config, shown, from_clone = [], [], set()
-    for scope, key, value in _login_settings(clone):
-        config.append((key, value))
+    clone, config, shown, from_clone = repository_at(clone), [], [], set()
+    settings = _login_settings(clone)
+    lent = variables_for(
+        (value for _, key, value in settings if key.endswith(("helper", "command"))), profile
+    )
+    for scope, key, value in settings:
+        config.append((key, _as_in_the_clone(key, value, lent)))
         # A header is a credential, which may be renewed without making the push another one.
         is_header, source = key.endswith("extraheader"), "clone" if scope in _CLONE_SCOPES else scope
         if source == "clone":
@@ -53,12 +70,38 @@ def transport_for(url: str, clone: str, remote: str, *, given_url: str | None = 
         if key != "safe.directory":
             shown.append(f"{key} = {'(hidden)' if is_header else value} ({source})")
     shown += (f"{name} = {os.environ[name]} (environment)" for name in _SSH_VARIABLES if name in os.environ)
+    shown += (f"{name} (the .env of profile {profile})" for name in lent)
     if "://" in url:
         addresses = [given_url] if given_url else _addresses(clone, remote)
         if login := next((each for each in addresses if each != url and without_login(each) == url), None):
             config.append((f"url.{login}.insteadOf", url))
             shown.append("the login in the clone's own address")
-    return Transport(url, sealed_environment(*config), tuple(shown), tuple(sorted(from_clone)))
+    env = sealed_environment(*config) | {_LENT + name: value for name, value in lent.items()}
+    folder = str(clone) if os.access(clone, os.X_OK) else None
+    return Transport(url, env, folder, tuple(shown), tuple(sorted(from_clone)))
+
+
+def _as_in_the_clone(key: str, value: str, lent: Iterable[str]) -> str:
+    """A program that logs in finds the clone and the user's git config, which git itself must not."""
+    steps = [f"unset GIT_DIR GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS {' '.join(_CONFIG_FILES)}"]
+    steps += (
+        f"export {name}={shlex.quote(os.environ[name])}" for name in _CONFIG_FILES if name in os.environ
+    )
+    steps += (f'export {name}="${_LENT}{name}"' for name in lent)
+    unsealing = "; ".join(steps)
+    if key == "core.sshcommand":
+        return f"{unsealing}; {value}"
+    if key.endswith(".helper") and value:
+        # Only `get`: after a 401, git would have it erase the user's saved login.
+        getting = shlex.quote(f"{_helper_command(value)} get")
+        return f'!f() {{ test "$1" = get || return 0; {unsealing}; sh -c {getting}; }}; f'
+    return value
+
+
+def _helper_command(helper: str) -> str:
+    if helper.startswith(("!", "/")):
+        return helper.removeprefix("!")
+    return f"git credential-{helper}"
 
 
 def _login_settings(clone: str) -> list[tuple[str, str, str]]:

@@ -69,14 +69,16 @@ def _worth_a_look(group: list[Request], store: Store, refused_logins: set[str]) 
     if push.url in refused_logins:
         return interrupted
     try:
-        env = transport_of(push).env
-        refs = list_remote(Objects.of(store, push).path, push.url, env, GLANCE_DEADLINE).refs
+        path, options = Objects.of(store, push).path, transport_of(push).options
+        refs = list_remote(path, push.url, deadline=GLANCE_DEADLINE, **options).refs
     except GitError as error:
         if refuses_login(str(error)):
             refused_logins.add(push.url)
         return interrupted
 
     def overtaken(action: Action) -> bool:
-        return isinstance(action, Push) and any(refs.get(each.ref) != each.old for each in action.updates)
+        if not isinstance(action, Push):
+            return False
+        return action.presumed or any(refs.get(each.ref) != each.old for each in action.updates)
 
     return [request for request in group if request in started or overtaken(request.action)]

@@ -9,10 +9,12 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from holdshort import secrets
-from holdshort.actions.askers import current_asker, inside_agent
+from holdshort.actions.askers import current_asker
 from holdshort.actions.objects import Remote, list_remote
 from holdshort.actions.park import word_to_agent
 from holdshort.actions.park_push import Attempt, Wish, park_push
+from holdshort.actions.relaying import relay_fetch, relayed_listing
+from holdshort.actions.tracking import last_heard
 from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.notify import notify_of_parking
@@ -21,45 +23,65 @@ from holdshort.model.requests import object_format_of
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort.text import short, shown
-from holdshort_probes.git import GitError, git, git_output, short_reason
-from holdshort_probes.urls import absolute
+from holdshort_probes.complaints import full_reason
+from holdshort_probes.git import GitError, git, git_output, repository_at
+from holdshort_probes.remotes import is_missing
+from holdshort_probes.urls import absolute, server
 
-# Not `pushcert`: a certificate signed now could not cover a push made later, so --signed is refused.
 _ACCEPTED_OPTIONS = (
     "progress verbosity atomic dry-run force force-if-includes cas push-option object-format".split()
 )
+# A certificate signed now could not cover a push made later. So we never ask for one, and --signed is refused.
+_SIGN_IF_ASKED = "pushcert if-asked"
 
 
 class Session:
     def __init__(self, places: Places, remote_name: str, url: str) -> None:
         self._places = places
         self._remote_name = remote_name
-        git_dir = os.path.realpath(os.getenv("GIT_DIR") or ".")
-        self._clone = git(".", "rev-parse", "--show-toplevel").out.removesuffix("\n") or git_dir
+        self._git_dir = os.path.realpath(os.getenv("GIT_DIR") or ".")
+        work_tree = git(".", "rev-parse", "--show-toplevel").out.removesuffix("\n")
+        self._clone = work_tree or repository_at(self._git_dir)
         # The address arrives with the user's insteadOf aliases unexpanded.
         self._url = absolute(git_output(self._clone, "ls-remote", "--get-url", "--", url), self._clone)
         self._remote = Remote({})
+        self._unread: GitError | None = None
         self._options: list[tuple[str, str]] = []
 
     def serve(self, lines: Iterator[str]) -> None:
+        has_pushed = False
         for line in lines:
             verb, _, rest = line.partition(" ")
             if verb == "capabilities":
-                _reply("push", "option", "object-format", "")
+                _reply("push", "fetch", "option", "object-format", "")
             elif verb == "option":
                 name, _, value = rest.partition(" ")
                 self._options.append((name, _unquoted(value)))
-                _reply("ok" if name in _ACCEPTED_OPTIONS else "unsupported")
+                _reply("ok" if name in _ACCEPTED_OPTIONS or rest == _SIGN_IF_ASKED else "unsupported")
             elif line == "list for-push":
                 self._list()
+            elif line == "list":
+                _reply(*relayed_listing(self._clone, self._url), "")
+            elif verb == "fetch":
+                relay_fetch(self._git_dir, self._clone, self._url, _batch(line, lines))
+                _reply("")
             elif verb == "push":
-                self._push([rest, *(more.removeprefix("push ") for more in iter(lines.__next__, ""))])
+                self._push(_batch(line, lines))
+                has_pushed = True
             elif line:
-                raise Refused(f"a holdshort:: address is only for pushes, and git asked to {line}")
+                raise Refused(f"git asked a holdshort:: address to {line}, which it cannot do")
+        if self._unread and not has_pushed:  # git's "up-to-date" rested on a guess
+            raise self._unread
 
     def _list(self) -> None:
         ours = git_output(self._clone, "rev-parse", "--show-object-format")
-        self._remote = list_remote(self._clone, self._url)
+        try:
+            self._remote = list_remote(self._clone, self._url)
+        except GitError as error:
+            if not server(self._url) and self._remote_name not in git(self._clone, "remote").out.split():
+                raise  # git takes a mistyped remote for a folder
+            self._unread = error
+            self._remote = Remote({} if is_missing(str(error)) else last_heard(self._clone, self._url))
         if self._remote.refs and (theirs := object_format_of(self._remote.refs.values())) != ours:
             raise Refused(f"this repository uses {ours}, and the remote {theirs}")
         _reply(f":object-format {ours}", *(f"{tip} {ref}" for ref, tip in self._remote.refs.items()), "")
@@ -79,15 +101,26 @@ class Session:
             raise Refused(f"the state folder {self._places.state} is gone; tell the operator")
         wishes = self._wishes(refspecs)
         options = [value for name, value in self._options if name == "push-option"]
-        attempt = Attempt(self._clone, self._remote_name, self._url, self._remote, wishes, options)
+        attempt = Attempt(
+            self._clone,
+            self._remote_name,
+            self._url,
+            self._remote,
+            wishes,
+            options,
+            atomic=("atomic", "true") in self._options,
+            presumed=self._unread is not None,
+        )
         parked = park_push(Store(self._places.state), attempt, current_asker())
         request = parked.request
         _tell(word_to_agent(parked, "NOT PUSHED"))
+        if self._unread:
+            _tell(
+                f"The remote could not be read ({full_reason(str(self._unread))}). It is asked again later."
+            )
         notify_of_parking(self._places, parked)
         if request.state == "rejected":
             return f"rejected by an operator as {request.id}"
-        if sys.stderr.isatty() and not inside_agent():
-            _tell(f"To review and approve it: holdshort approve {request.id}")
         # The id of each commit, because a pre-push hook can commit after git has printed its own.
         return f"parked as {request.id} at {', '.join(short(wish.new) for wish in wishes[:3])}, awaiting approval"
 
@@ -116,12 +149,17 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
         session = Session(places, *arguments)
         session.serve(os.fsdecode(line.rstrip(b"\n")) for line in sys.stdin.buffer)
     except GitError as error:
-        _tell(f"NOT PUSHED, and not parked: the remote could not be read: {short_reason(str(error))}")
+        _tell(f"NOT PUSHED, and not parked: the remote could not be read: {full_reason(str(error))}")
         return 1
     except Refused as error:
         _tell(f"NOT PUSHED, and not parked: {error}")
         return 1
     return 0
+
+
+def _batch(first: str, lines: Iterator[str]) -> list[str]:
+    """The arguments of each line up to a blank one."""
+    return [line.partition(" ")[2] for line in (first, *iter(lines.__next__, ""))]
 
 
 def _unquoted(value: str) -> str:

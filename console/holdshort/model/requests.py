@@ -18,6 +18,7 @@ DECIDABLE: tuple[State, ...] = ("parked", "stale", "unknown")  # an operator can
 UNSETTLED: tuple[State, ...] = (*DECIDABLE, "running")
 
 
+PROPOSED = "refs/for/"  # a push there opens a pull request or a review, and makes no such ref
 SINCE = "Since"  # leads the headings of a review that compare it with the requests that it replaced
 
 
@@ -33,11 +34,19 @@ class RefUpdate(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        return self.ref.split("/", 2)[-1]
+        return self.ref.split("/", 2 if self.is_branch or self.is_tag else 1)[-1]
 
     @property
     def is_branch(self) -> bool:
         return self.ref.startswith("refs/heads/")
+
+    @property
+    def is_tag(self) -> bool:
+        return self.ref.startswith("refs/tags/")
+
+    @property
+    def is_proposal(self) -> bool:
+        return self.ref.startswith(PROPOSED)
 
     @property
     def destroys(self) -> bool:
@@ -57,6 +66,14 @@ class Push(Struct, frozen=True, tag="push", tag_field="kind"):
     settings: tuple[str, ...] = ()
     follows: str | None = None  # the request that this one superseded
     merged: bool = False  # we made its tip
+    profile: str | None = None  # whose .env may hold its login
+    presumed: bool = False  # the remote has not answered yet, so each `old` is what the clone last heard
+    atomic: bool = False  # its asker said --atomic
+    piecemeal: bool = False  # the remote lacks --atomic, so each ref lands or fails by itself
+
+    @property
+    def lands_as_one(self) -> bool:
+        return len(self.updates) > 1 and not self.piecemeal
 
     @property
     def tips(self) -> list[str]:

@@ -48,6 +48,8 @@ def widen(db: Connection, request: Request, action: Action, commits: Iterable[st
     digest = digest_of([request.id, action])
     query = "UPDATE requests SET action = ?, digest = ? WHERE id = ? AND state = 'parked'"
     if db.execute(query, (encode_exactly(action), digest, request.id)).rowcount:
+        if isinstance(request.action, Push) and request.action.presumed:  # so were its commits
+            db.execute("DELETE FROM request_commits WHERE request = ?", (request.id,))
         _add_commits(db, request.id, commits)
         log.append(db, "widened", request.id, "it needs a fresh review", digest=digest)
 
