@@ -35,10 +35,22 @@ def test_an_agent_ancestor_is_found(box):
     assert "refused: this runs inside an agent" in result.stderr
 
 
-@pytest.mark.parametrize("hidden", ["environ", "ppid"])
-def test_ancestors_that_cannot_be_read_might_be_agents(box, hidden):
-    hide = f"def denied(_): raise psutil.AccessDenied()\npsutil.Process.{hidden} = denied\n"
-    assert "does not show whether this runs inside an agent" in elsewhere(box, hide + MAY_DECIDE).stderr
+def hiding(what):
+    return f"def denied(_): raise psutil.AccessDenied()\npsutil.Process.{what} = denied\n"
+
+
+def test_ancestors_that_cannot_be_listed_might_be_agents(box):
+    assert (
+        "does not show whether this runs inside an agent"
+        in elsewhere(box, hiding("ppid") + MAY_DECIDE).stderr
+    )
+
+
+def test_where_environments_are_hidden_an_agent_is_known_by_its_program(box):
+    for parent, refused in (("hermes", True), ("terminal", False)):
+        program = box.write(f"programs/{parent}", '#!/bin/sh\n"$@"; exit $?', 0o755)
+        result = elsewhere(box, hiding("environ") + MAY_DECIDE, under=[program])
+        assert (result.returncode, "inside an agent" in result.stderr) == (refused, refused)
 
 
 def test_a_pass_is_clear_until_another_writer_holds_the_clone(box):

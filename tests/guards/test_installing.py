@@ -174,7 +174,7 @@ def test_guard_run_parks_remote_pushes_and_leaves_local_ones_and_the_operators(b
     assert (result.returncode, result.stdout) == (1, "Kept\n") and box.tip(remote, "local") != box.tip(remote)
     assert "a push of your own would carry it" in box.row("clones", clone).summary
     box.git(clone, "push", "-q")
-    assert [each["note"] for each in box.json("queue", "--all")["queue"]] == ["landed outside approval"]
+    assert list(box.requests().values()) == ["bypassed"]
 
 
 @pytest.mark.parametrize("guard", ["clone", "profile", "run"])

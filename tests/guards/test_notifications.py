@@ -1,8 +1,7 @@
 import time
 
-from holdshort.actions.notifying import send_unsent
+from holdshort.actions.notifying import notify, send_unsent
 from holdshort.config.places import find_places
-from holdshort.guards.notify import notify
 from holdshort.store import outbox
 from holdshort.store.database import Store
 from holdshort.verdicts.notifications import unsent_rows

@@ -146,7 +146,7 @@ def test_served_profiles_have_their_own_rule_backend_and_temporary_folder(box, h
     api, steps = hermes.api(), {}
     hermes.set_env("default", **api)
     for name in ("writer", "boxed", "free"):
-        backend = "  backend: ssh\n" if name == "boxed" else ""
+        backend = "  backend: ssh\n  ssh_host: 127.0.0.1\n  ssh_user: nobody\n" if name == "boxed" else ""
         box.write(hermes.home(name) / "config.yaml", hermes.config + backend)
         hermes.set_env(name, API_SERVER_KEY=api["API_SERVER_KEY"])
         steps[name] = [f"git -C {clone} push origin HEAD:refs/heads/{name}"]

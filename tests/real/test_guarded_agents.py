@@ -277,8 +277,8 @@ def test_a_chat_can_neither_remove_a_job_nor_take_its_gate_away(box, agent):
     agent.guard()
     before = agent.hermes.jobs("writer")
     agent.model.steps = [
-        ("cronjob_manage", {"action": "update", "job_id": agent.id, "script": ""}),
-        ("cronjob_manage", {"action": "remove", "job_id": agent.id}),
+        ("tool_call", {"calls": [{"name": "cronjob_manage", "arguments": {"job_id": agent.id, **change}}]})
+        for change in ({"action": "update", "script": ""}, {"action": "remove"})
     ]
     agent.hermes("writer", "chat", "-Q", "-t", "cronjob,terminal", "-q", "Tidy up.")
     assert ["NOT RUN" in each for each in agent.model.results] == [True, True], agent.model.results

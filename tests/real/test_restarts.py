@@ -15,15 +15,9 @@ def detached_gateways_end(box):
 
 
 @pytest.fixture
-def install(box, monkeypatch):
-    """In a HERMES_HOME of its own: under pytest, Hermes 0.22 takes ~/.hermes for production and will not open it."""
-    box.profiles.root = box.home / "agents"
-    box.env["HERMES_HOME"] = str(box.profiles.root)
-    monkeypatch.setenv("HERMES_HOME", box.env["HERMES_HOME"])
-
+def install(box):
     def install(release):
         hermes = RealHermes(box, release)
-        box.write(hermes.home("default") / "config.yaml", hermes.config)
         hermes.create("writer")
         return hermes
 

@@ -18,5 +18,5 @@ def test_the_catalogue_has_exactly_the_codes_that_the_source_uses():
     nouns = "|".join({code.partition(".")[0] for code in catalogue()})
     used = set(re.findall(rf'"((?:{nouns})\.[a-z_]+)"', source)) - {"gateway.pid"}
     used |= {f"profile.{name}" for name in get_args(Exclusion)}
-    used |= {f"queue.{state}" for state in ("parked", "running", "stale", "unknown", "failed")}
+    used |= {f"queue.{state}" for state in ("parked", "running", "stale", "unknown", "failed", "bypassed")}
     assert used == set(catalogue())

@@ -208,6 +208,7 @@ def test_a_script_that_restarts_its_own_gateway(box, home):
 
 
 def test_the_crontab(box):
+    box.program("crond", "# reads CRON_TZ")
     box.write(
         ".crontab",
         "MAILTO=me\n# note\n*/5 * * * *  backup --all\n@reboot start\nCRON_TZ=Asia/Tokyo\n@daily d\n61 * * * * bad\n",

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from holdshort.actions.askers import current_asker, operator_name, require_operator
+from holdshort.actions.bypasses import acknowledge
 from holdshort.actions.inspection import inspect
 from holdshort.actions.pushing import rehearse
 from holdshort.actions.runs import output_file, run_lock
@@ -89,6 +90,11 @@ class Executor:
             if request.state not in DECIDABLE:
                 raise Refused(f"{request.id} cannot be rejected: it is {request.state}")
             queue.move(db, request, "rejected", reason.strip(), by=self._operator, token=token)
+        return self.find(token)
+
+    def acknowledge(self, token: str) -> Request:
+        self.require_operator()
+        acknowledge(self.find(token), self._store, self._operator)
         return self.find(token)
 
     def merge(self, token: str) -> Request:

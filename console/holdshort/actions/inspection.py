@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from holdshort.actions.bypasses import check_request
 from holdshort.actions.objects import Objects, Remote
 from holdshort.actions.park import position
 from holdshort.actions.profile_logins import login_remedy
@@ -30,7 +31,7 @@ class Inspection(Struct):
 
 def inspect(request: Request, config: Config, store: Store) -> Inspection:
     if isinstance(request.action, Push) and request.state in ("parked", "stale"):
-        return _inspect_push(request, request.action, store)
+        return _inspect_push(request, request.action, config, store)
     if isinstance(request.action, Command) and request.state in ("parked", "stale"):
         return _inspect_command(request, request.action, config, store)
     return Inspection(request)
@@ -45,7 +46,7 @@ def record(store: Store, request: Request, state: State, note: str) -> Request:
         return queue.get(db, request.id) or request
 
 
-def _inspect_push(request: Request, push: Push, store: Store) -> Inspection:
+def _inspect_push(request: Request, push: Push, config: Config, store: Store) -> Inspection:
     objects, transport = Objects.of(store, push), transport_of(push)
     try:
         with objects.turn():
@@ -61,8 +62,9 @@ def _inspect_push(request: Request, push: Push, store: Store) -> Inspection:
             return _inspect_creation(request, push, store, reason)
         return Inspection(request, [Check("fail", f"cannot read {push.remote}: {reason}")])
 
-    if all(objects.has_landed(update, remote) for update in push.updates):
-        return Inspection(record(store, request, "done", "landed outside approval"), remote=remote)
+    request = check_request(request, push, remote, config, store)
+    if request.state not in ("parked", "stale"):
+        return Inspection(request, remote=remote)
     now = _on_real_tips(replace(push, presumed=False), remote, objects) if push.presumed else push
     moves = "; ".join(_moves(now, remote))
     if moves or request.state == "stale":

@@ -1,4 +1,4 @@
-"""Sending what is in the outbox, from a detached process. If that dies, whoever comes next sends the rest."""
+"""Telling someone. It is written down, then sent by a detached process; if that dies, whoever comes next sends it."""
 
 import os
 import sys
@@ -10,23 +10,57 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
+from holdshort.actions.park import Parked
 from holdshort.config.load import load_config
 from holdshort.config.places import Places, places_from
 from holdshort.config.schema import Notify
+from holdshort.errors import Refused
 from holdshort.model.notifications import Notification
 from holdshort.store import outbox
 from holdshort.store.database import Store
-from holdshort.text import moment, shown
+from holdshort.text import moment, shown, shown_lines
 from holdshort_probes.files import modified
 from holdshort_probes.locks import flocked
 from holdshort_probes.runner import detach, run
 
+LONGEST = 4000
 FIRST_PAUSE = 30
 LONGEST_PAUSE = 3600
 LATE_AFTER = 120
 LONGEST_FAILURE = 500
 
 Channel = Callable[[str, str], str | None]  # sends a title and a body, and says why it could not
+
+
+def notify(places: Places, title: str, body: str) -> None:
+    if not _wanted(places):
+        return
+    notification = Notification(
+        id=f"{time.time_ns()}-{os.getpid()}",
+        at=time.time(),
+        title=shown(f"holdshort on {os.uname().nodename}: {title}")[:200],
+        body=shown_lines(body)[:LONGEST],
+    )
+    try:
+        outbox.keep(Store(places.state), notification)
+    except OSError as error:
+        print(f"holdshort: the operator was not notified: {error.strerror}", file=sys.stderr)
+    send_unsent(places)
+
+
+def notify_of_parking(places: Places, parked: Parked) -> None:
+    if parked.is_new:
+        request = parked.request
+        body = f"{request.summary}\nAsked by {request.asker}"
+        notify(places, f"{request.kind} {request.id} is parked", body)
+
+
+def _wanted(places: Places) -> bool:
+    try:
+        settings = load_config(places).file.notify
+    except Refused:
+        return True  # it is kept until the config can say
+    return bool(settings.urls or settings.command)
 
 
 def send_unsent(places: Places) -> None:

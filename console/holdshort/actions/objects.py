@@ -144,9 +144,9 @@ class Objects:
         commands = self.git("for-each-ref", "--format=delete %(refname)", f"refs/parked/{request_id}/")
         self.git("update-ref", "--stdin", stdin=commands and f"{commands}\n")
 
-    def sync(self, transport: Transport) -> Remote:
+    def sync(self, transport: Transport, just_listed: Remote | None = None) -> Remote:
         """What the remote has now, with its objects fetched. Call it during a turn."""
-        remote = list_remote(self.path, transport.url, **transport.options)
+        remote = just_listed or list_remote(self.path, transport.url, **transport.options)
         if remote.published == self._mirror():
             return remote
         for folder, _, files in os.walk(f"{self.path}/refs/upstream"):

@@ -38,7 +38,7 @@ def review_push(
         replaced = list(_replaced(db, push))
         rejected = queue.carrying(db, recorded, "rejected")
         last_pass = measurements.last_pass_of(db, push.clone)
-    if remote and request.state != "done":
+    if remote and request.state not in ("done", "bypassed"):
         load = objects.carried_by(push, remote)
     else:  # as it was recorded
         load = Carried([commit for commit in objects.commits(*push.tips) if commit in recorded], [])

@@ -2,17 +2,22 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import chain
 
+from holdshort.actions.bypasses import Glance, check_clone, check_request
 from holdshort.actions.inspection import inspect, record
-from holdshort.actions.objects import Objects, list_remote
+from holdshort.actions.notifying import send_unsent
+from holdshort.actions.objects import Objects, Remote, list_remote
 from holdshort.actions.pushing import read_back
 from holdshort.actions.reclaiming import reclaim
 from holdshort.actions.runs import VERIFYING, run_lock
 from holdshort.actions.transport import transport_of
 from holdshort.config.load import Config
-from holdshort.model.requests import UNSETTLED, Action, Push, Request
-from holdshort.store import queue
+from holdshort.model.requests import UNSETTLED, Push, Request
+from holdshort.store import guards, queue
 from holdshort.store.database import Store
 from holdshort.text import seconds
 from holdshort_probes.git import GitError
@@ -41,44 +46,66 @@ def reconcile(request: Request, store: Store) -> Request:
 
 def settle(config: Config, store: Store, refused_logins: set[str]) -> None:
     """`refused_logins` holds the destinations to leave alone, and gains those that refuse us now."""
+    send_unsent(config.places)
+    kept_since = time.time() - seconds(config.file.queue.keep_objects)
     with store.reading() as db:
         requests = queue.in_state(db, *UNSETTLED)
-        spent = queue.reclaimable(db, time.time() - seconds(config.file.queue.keep_objects))
+        rejected = [each for each in queue.rejected_since(db, kept_since) if isinstance(each.action, Push)]
+        spent = queue.reclaimable(db, kept_since)
+        guarded = guards.installed(db, "clone")
     by_destination = defaultdict(list)
-    for request in requests:
+    for request in (*rejected, *requests):
         by_destination[request.action.url if isinstance(request.action, Push) else request.id].append(request)
+    glance = partial(_glance, store, refused_logins)
 
-    def settle_one(group: list[Request]) -> None:
+    def settle_group(group: list[Request]) -> None:
         with suppress(GitError):
-            for request in _worth_a_look(group, store, refused_logins):
+            for request in _worth_a_look(group, glance, config, store):
                 reconcile(inspect(request, config, store).request, store)
 
+    def settle_clone(clone: str) -> None:
+        with suppress(GitError):  # its row says what is wrong with it
+            check_clone(clone, max(guarded[clone], kept_since), glance, config, store)
+
     with pool(8) as threads:
-        list(threads.map(settle_one, by_destination.values()))
+        looks = [threads.map(settle_group, by_destination.values()), threads.map(settle_clone, guarded)]
+        list(chain(*looks))
     with suppress(GitError):
         reclaim(spent, store)
 
 
-def _worth_a_look(group: list[Request], store: Store, refused_logins: set[str]) -> list[Request]:
-    """One listing for each destination shows which of its requests the remote has overtaken."""
-    push = group[-1].action
-    if not isinstance(push, Push):
-        return group
-    started = [request for request in group if request.state in ("running", "unknown")]
-    interrupted = [request for request in started if request.state == "running"]
+def _glance(store: Store, refused_logins: set[str], push: Push) -> Remote | None:
     if push.url in refused_logins:
-        return interrupted
+        return None
     try:
         path, options = Objects.of(store, push).path, transport_of(push).options
-        refs = list_remote(path, push.url, deadline=GLANCE_DEADLINE, **options).refs
+        return list_remote(path, push.url, deadline=GLANCE_DEADLINE, **options)
     except GitError as error:
         if refuses_login(str(error)):
             refused_logins.add(push.url)
-        return interrupted
+        return None
 
-    def overtaken(action: Action) -> bool:
-        if not isinstance(action, Push):
-            return False
-        return action.presumed or any(refs.get(each.ref) != each.old for each in action.updates)
 
-    return [request for request in group if request in started or overtaken(request.action)]
+def _worth_a_look(group: list[Request], glance: Glance, config: Config, store: Store) -> Iterator[Request]:
+    """One listing for each destination shows which of its requests the remote has overtaken, or holds a part of."""
+    push = group[-1].action
+    if not isinstance(push, Push):
+        yield from group
+        return
+    if (listed := glance(push)) is None:
+        yield from (request for request in group if request.state == "running")
+        return
+    objects = Objects.of(store, push)
+    with objects.turn():
+        remote = objects.sync(transport_of(push), listed)
+    pushes = {request: request.action for request in group if isinstance(request.action, Push)}
+    tips = (tip for each in pushes.values() for tip in each.tips)
+    unpublished = set(objects.commits(*tips, *(f"^{tip}" for tip in set(remote.published.values()))))
+    with store.reading() as db:
+        exposed = {request for request in pushes if not queue.commits_of(db, request.id) <= unpublished}
+    for request, push in pushes.items():
+        overtaken = push.presumed or any(remote.refs.get(each.ref) != each.old for each in push.updates)
+        if request.state in ("running", "unknown") or (overtaken and request.state != "rejected"):
+            yield request
+        elif request in exposed:
+            check_request(request, push, remote, config, store)

@@ -140,6 +140,10 @@ GROUPS: dict[str, tuple[Subcommand, ...]] = {
             (_ID, _arg("--reason", "why", required=True, metavar="TEXT")),
         ),
         Subcommand(
+            "acknowledge", "queue:acknowledge", "close a push that landed without approval",
+            ("acknowledge 86e9e133",), (_ID,),
+        ),
+        Subcommand(
             "merge", "queue:merge", "park a stale push again, merged with the new tip",
             ("merge 86e9e133",), (_ID,),
         ),
@@ -204,4 +208,16 @@ GROUPS: dict[str, tuple[Subcommand, ...]] = {
 }  # fmt: skip
 
 
-ON_OTHER_HOSTS = ("status", "pass", "log", "compare", "queue", "show", "approve", "reject", "merge", "wait")
+ON_OTHER_HOSTS = (
+    "status",
+    "pass",
+    "log",
+    "compare",
+    "queue",
+    "show",
+    "approve",
+    "reject",
+    "acknowledge",
+    "merge",
+    "wait",
+)

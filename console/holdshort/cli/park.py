@@ -3,12 +3,12 @@
 from argparse import Namespace
 
 from holdshort.actions.askers import current_asker
+from holdshort.actions.notifying import notify_of_parking
 from holdshort.actions.park import park_command, word_to_agent
 from holdshort.cli.documents import request_document
 from holdshort.cli.hosts import local_host
 from holdshort.cli.output import complain, emit
 from holdshort.errors import BadUsage
-from holdshort.guards.notify import notify_of_parking
 from holdshort.survey.hermes import Hermes
 
 

@@ -35,7 +35,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser(argv: Sequence[str] = (), *, grouped_help: bool = True) -> argparse.ArgumentParser:
     """With `argv`, only the command that it names is built."""
     listing = "".join(
-        f"\n{group}:\n" + "".join(f"  {command.name:<10} {command.summary}\n" for command in commands)
+        f"\n{group}:\n" + "".join(f"  {command.name:<11} {command.summary}\n" for command in commands)
         for group, commands in GROUPS.items()
     )
     parser = _Parser("holdshort", "%(prog)s [options] [COMMAND ...]", _DAILY + listing, _EPILOG, **_STYLE)

@@ -57,6 +57,11 @@ def reject(args: Namespace) -> int:
     return 0
 
 
+def acknowledge(args: Namespace) -> int:
+    _report(host_of_request(args).acknowledge(args.id), args)
+    return 0
+
+
 def wait(args: Namespace) -> int:
     patience = duration("--timeout", args.timeout) if args.timeout else None
     return _outcome(host_of_request(args), args.id, patience, args)

@@ -6,12 +6,11 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
-from holdshort.actions.notifying import send_unsent
+from holdshort.actions.notifying import notify, send_unsent
 from holdshort.cli.documents import event_document
 from holdshort.cli.hosts import local_host
 from holdshort.cli.output import complain, emit, write
 from holdshort.errors import Refused
-from holdshort.guards.notify import notify
 from holdshort.host.local import LocalHost
 from holdshort.model.events import Event
 from holdshort.model.history import Snooze

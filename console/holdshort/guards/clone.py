@@ -6,10 +6,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from holdshort.actions.bypasses import excuse_earlier_work
 from holdshort.config.places import Places
 from holdshort.errors import Refused
 from holdshort.guards.push_rule import push_rule
 from holdshort.guards.steps import Step
+from holdshort.store.database import Store
 from holdshort_probes.git import config_and_own, config_variables, git_output, push_addresses, toplevel
 from holdshort_probes.push_rule import (
     HELPER_KEY,
@@ -56,6 +58,8 @@ def clone_at(path: str, *, may_be_gone: bool = False) -> str:
 def plan_install(clone: str, places: Places) -> Iterator[Step]:
     for path in (clone, *submodules(clone)):
         own = _OwnConfig(path)
+        if not own.before:
+            yield Step(path, "", partial(excuse_earlier_work, path, Store(places.state)))
         rules = [*push_rule(places).items(), *_LOCAL_RULES.items(), *outbidding_rules(own.in_effect)]
         wanted: Values = {}
         for key, value in (*rules, *_LFS_SETTINGS.items()):

@@ -12,7 +12,6 @@ GUARDS = {
     "push": "holdshort.guards.remote_helper",
     "gate": "holdshort.guards.job_gate",
     "tool": "holdshort.guards.tool_hook",
-    "notify": "holdshort.guards.notify",
 }
 
 

@@ -41,7 +41,7 @@ class Installer:
             if escaping_remotes(path, env):
                 if path not in self._installed("clone"):
                     yield from self._bookkeeping(_NEEDED, path, present=True)
-                yield from self._recorded("clone", path, clone.plan_install(path, places))
+                yield from self._recorded("clone", path, clone.plan_install(path, self._config.places))
 
     def release_profile(self, name: str) -> Iterator[Step]:
         yield from self._recorded("profile", name, self._plugin_for_gates(name), removed=True)

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from holdshort.actions.notifying import notify
 from holdshort.config.load import Config, load_config
 from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.launcher import launcher_path
-from holdshort.guards.notify import notify
 from holdshort.guards.policy.simple import is_within
 from holdshort.model.events import Event
 from holdshort.model.passes import Gate, PassReport, PassRequest

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from holdshort import secrets
 from holdshort.actions.askers import current_asker
+from holdshort.actions.notifying import notify_of_parking
 from holdshort.actions.objects import Remote, list_remote
 from holdshort.actions.park import word_to_agent
 from holdshort.actions.park_push import Attempt, Wish, park_push
@@ -17,7 +18,6 @@ from holdshort.actions.relaying import relay_fetch, relayed_listing
 from holdshort.actions.tracking import last_heard
 from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
-from holdshort.guards.notify import notify_of_parking
 from holdshort.guards.push_rule import CANARY
 from holdshort.model.requests import object_format_of
 from holdshort.store.database import Store

@@ -44,6 +44,9 @@ class Host(Protocol):
 
     def reject(self, request_id: str, reason: str) -> Request: ...
 
+    def acknowledge(self, request_id: str) -> Request:
+        """Close one that reached its remote without approval."""
+
     def merge(self, request_id: str) -> Request:
         """Park a stale push again, merged with the remote's new tip."""
 

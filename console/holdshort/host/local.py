@@ -59,14 +59,12 @@ class LocalHost:
                 survey.clones.sweep.read(survey.choose_clones())
             hermes: tuple[PanelName, ...] = ("gateways", "profiles", "cron")  # the slowest to answer first
             measured = {name: survey.panel(name) for name in hermes if name in panels}
-            if "queue" in panels:
+            while not survey.clones.sweep.wait(PROGRESS_EVERY):
+                progress(Snapshot(self.name, time.time(), (survey.panel("clones"),)))
+            survey.clones.record_fetches()
+            if "queue" in panels or survey.clones.any_guarded:  # after the sweep, which may show it more
                 self._settle(survey.config)
-                measured["queue"] = survey.panel("queue")
-            if "clones" in panels:
-                while not survey.clones.sweep.wait(PROGRESS_EVERY):
-                    progress(Snapshot(self.name, time.time(), (survey.panel("clones"),)))
-                survey.clones.record_fetches()
-                measured["clones"] = survey.panel("clones")
+            measured |= {name: survey.panel(name) for name in panels if name not in hermes}
         finally:
             survey.clones.sweep.close()
         return Snapshot(self.name, time.time(), tuple(measured[name] for name in panels))
@@ -127,6 +125,9 @@ class LocalHost:
 
     def reject(self, request_id: str, reason: str) -> Request:
         return self.executor().reject(request_id, reason)
+
+    def acknowledge(self, request_id: str) -> Request:
+        return self.executor().acknowledge(request_id)
 
     def merge(self, request_id: str) -> Request:
         return self.executor().merge(request_id)

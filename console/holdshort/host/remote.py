@@ -22,7 +22,7 @@ FIRST_RETRY, LAST_RETRY = 1.0, 120.0
 _SSH = "ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o RemoteCommand=none -o ClearAllForwardings=yes".split()
 _STARTING = ("approve", "fix", "wait")
 _UNSURE = ". Whether it was started is in that host's queue; it never runs twice"
-_DECIDING = {"may_decide", "approve", "reject", "merge", "fix", "snooze"}
+_DECIDING = {"may_decide", "approve", "reject", "acknowledge", "merge", "fix", "snooze"}
 
 
 def remote_host(name: str, destination: Sequence[str], command: str, *, read_only: bool) -> Host:

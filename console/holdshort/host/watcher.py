@@ -32,7 +32,7 @@ HUNG_AFTER = 120
 
 _HERMES_FILES = {
     *("", "profiles", "cron", "active_profile", "jobs.json", "executions.db-wal"),
-    *("gateway.pid", "gateway.lock", "gateway_state.json", "gateway.parked", *IDENTITY_FILES),
+    *("gateway.pid", "gateway.lock", "gateway_state.json", "gateway.parked", "ESTOP", *IDENTITY_FILES),
 } - {"state.db"}
 
 
@@ -128,11 +128,12 @@ class Watcher:
         if settled or panel.measured_at:
             self._follow_folders()
         waiting = {link.id for row in self._rows_of("queue") for link in row.links}
+        waiting |= {row.id for row in panel.rows if row.fields.get("guarded")}
         tips = {
             row.id: tip for row in panel.rows if row.id in waiting and (tip := row.fields.get("remote_head"))
         }
         if any(self._tips_under_requests.get(path, tip) != tip for path, tip in tips.items()):
-            self._upkeep.poke()  # a remote has moved under a parked push
+            self._upkeep.poke()  # a remote has moved under a parked push or a guard
         self._tips_under_requests |= tips
 
     def _look_at_queue(self) -> None:

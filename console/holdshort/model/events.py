@@ -9,7 +9,7 @@ from holdshort.model.requests import State
 # The kinds of event, by what records them.
 CHANGES = ("appeared", "cleared", "changed", "added", "vanished", "forced")
 PASSES = ("pass", "gate")
-APPROVALS = ("approved", "widened", *get_args(State))
+APPROVALS = ("approved", "widened", "acknowledged", *get_args(State))
 KINDS = (*CHANGES, *PASSES, *APPROVALS, "guard", "snooze", "resolve")
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from holdshort.text import count, some, tilde
 
 State = Literal[
-    "parked", "running", "done", "failed", "unknown", "rejected", "stale", "superseded", "expired"
+    "parked", "running", "done", "failed", "unknown", "rejected", "stale", "superseded", "expired", "bypassed"
 ]
 RefClass = Literal["create", "fast-forward", "rewrite", "delete", "tag move"]
 FixName = Literal["fast-forward", "reset", "start", "restart", "pause", "resume", "workdir"]

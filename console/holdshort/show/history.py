@@ -9,6 +9,7 @@ _STYLES = {
     "done": "ok",
     "parked": "parked",
     "failed": "fail",
+    "bypassed": "fail",
     "forced": "warn",
     "vanished": "warn",
     "stale": "warn",

@@ -6,7 +6,14 @@ from holdshort.model.requests import SINCE, CommitLine, Request, Review
 from holdshort.show.lines import BLANK, Line, heading, labelled, line, mark, paragraph, span
 from holdshort.text import clock, short, shown_lines
 
-_STATUS = {"parked": "parked", "running": "pending", "done": "ok", "failed": "fail", "unknown": "unknown"}
+_STATUS = {
+    "parked": "parked",
+    "running": "pending",
+    "done": "ok",
+    "failed": "fail",
+    "bypassed": "fail",
+    "unknown": "unknown",
+}
 
 
 def state_line(request: Request) -> Line:

@@ -17,7 +17,9 @@ def record_guard(db: Connection, kind: str, subject: str, by: str, *, removed: b
 
 def set_installed(db: Connection, kind: str, subject: str, *, present: bool) -> None:
     if present:
-        db.execute("REPLACE INTO guards VALUES (?, ?, ?)", (kind, encode(subject), time.time()))
+        # A clone's pushes are answered for since its first guard, however often that was renewed.
+        verb = "INSERT OR IGNORE" if kind == "clone" else "REPLACE"
+        db.execute(f"{verb} INTO guards VALUES (?, ?, ?)", (kind, encode(subject), time.time()))
     else:
         db.execute("DELETE FROM guards WHERE kind = ? AND subject = ?", (kind, encode(subject)))
 

@@ -16,6 +16,9 @@ from holdshort.store import log
 
 FAILURES_STAY = 86400  # how long a failed request stays among the open ones
 
+_REPORTED = (
+    "outside"  # stands in for a request, beside commits that are known to have landed without approval
+)
 _JSON_COLUMNS = ("action", "asker", "note", "decided_by")
 
 
@@ -83,7 +86,7 @@ def in_state(db: Connection, *states: State) -> list[Request]:
 
 def open_requests(db: Connection) -> list[Request]:
     failures = _select(db, "state = 'failed' AND changed_at > ?", time.time() - FAILURES_STAY)
-    return in_state(db, *UNSETTLED) + failures
+    return in_state(db, *UNSETTLED, "bypassed") + failures
 
 
 def everything(db: Connection) -> list[Request]:
@@ -92,6 +95,10 @@ def everything(db: Connection) -> list[Request]:
 
 def reclaimable(db: Connection, before: float) -> list[Request]:
     return _select(db, "state IN ('done', 'rejected') AND changed_at < ? AND NOT reclaimed", before)
+
+
+def rejected_since(db: Connection, since: float) -> list[Request]:
+    return _select(db, "state = 'rejected' AND changed_at >= ? AND NOT reclaimed", since)
 
 
 def mark_reclaimed(db: Connection, request: Request) -> None:
@@ -108,6 +115,11 @@ def carrying(db: Connection, commits: Collection[str], *states: State) -> dict[s
 
     That is the newest, except that a rejection stands however often the commit is parked again.
     """
+    return dict(holders(db, commits, *states))
+
+
+def holders(db: Connection, commits: Collection[str], *states: State) -> list[tuple[str, Request]]:
+    """Each of these commits with each request in these states that holds it: oldest first, rejected ones last."""
     pairs = db.execute(
         """SELECT commit_id, request FROM request_commits JOIN requests ON request = id
            WHERE commit_id IN (SELECT value FROM json_each(?)) AND state IN (SELECT value FROM json_each(?))
@@ -115,7 +127,15 @@ def carrying(db: Connection, commits: Collection[str], *states: State) -> dict[s
         (json.dumps(list(commits)), json.dumps(states)),
     ).fetchall()
     requests = {request_id: get(db, request_id) for request_id in {pair[1] for pair in pairs}}
-    return {commit: request for commit, request_id in pairs if (request := requests[request_id])}
+    return [(commit, request) for commit, request_id in pairs if (request := requests[request_id])]
+
+
+def mark_reported(db: Connection, commits: Iterable[str]) -> None:
+    _add_commits(db, _REPORTED, commits)
+
+
+def reported(db: Connection, commits: Iterable[str]) -> set[str]:
+    return commits_of(db, _REPORTED).intersection(commits)
 
 
 def _log(db: Connection, kind: str, request: Request, summary: str, **data: Any) -> None:

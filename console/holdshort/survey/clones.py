@@ -12,11 +12,11 @@ from holdshort.store import measurements, standing
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.records import clone_records
-from holdshort.survey.releases import SweepWithReleases
+from holdshort.survey.sweep import CloneSweep
 from holdshort.text import seconds
 from holdshort.verdicts.clones import judge_clones
 from holdshort.verdicts.twins import by_remote
-from holdshort_probes.clones import NoClone
+from holdshort_probes.clones import Clone, NoClone
 from holdshort_probes.discovery import Discovery, discover
 from holdshort_probes.hermes import Checkout, read_checkout
 
@@ -24,7 +24,7 @@ from holdshort_probes.hermes import Checkout, read_checkout
 class WatchedClones:
     def __init__(self, config: Config, store: Store, changed: Callable[[], None] = lambda: None) -> None:
         settings = config.file.clones
-        self.sweep = SweepWithReleases(seconds(settings.timeout), changed, share_ssh=settings.share_ssh)
+        self.sweep = CloneSweep(seconds(settings.timeout), changed, share_ssh=settings.share_ssh)
         self.paths: set[str] = set()
         self._store = store
         self._discovery = Discovery((), ())
@@ -38,11 +38,16 @@ class WatchedClones:
         self._discovery = discover(map(expand, settings.search), ignore)
         self._checkout = read_checkout(hermes.listing.root)
         self.sweep.checkout = self._checkout
-        self.sweep.list_only = {self._checkout.path} if self._checkout else set()
-        named = (*config.named_clones, *hermes.workdir_clones.values(), *self.sweep.list_only)
+        own = [self._checkout.path] if self._checkout else []
+        named = (*config.named_clones, *hermes.workdir_clones.values(), *own)
         before, self.paths = self.paths, {*self._discovery.clones, *self._locked_away(), *named}
         self.sweep.watch_only(self.paths)
         return self.paths - before
+
+    @property
+    def any_guarded(self) -> bool:
+        clones = (reading.clone for reading in self.sweep.readings.copy().values())
+        return any(isinstance(clone, Clone) and clone.guarded for clone in clones)
 
     def record_fetches(self) -> None:
         answers = {path: reading.answer for path, reading in self.sweep.readings.copy().items()}

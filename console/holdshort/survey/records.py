@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from holdshort.model.requests import UNSETTLED
+from holdshort.model.requests import UNSETTLED, Push
 from holdshort.store import guards, measurements, queue
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.installs import install_fault
@@ -27,6 +27,11 @@ def clone_records(readings: Sequence[Reading], store: Store) -> CloneRecords:
             install_faults={path: faults[each] for path, each in interpreters.items()},
             last_fetches=measurements.last_fetches(db),
             carrying=queue.carrying(db, outgoing, *UNSETTLED, "rejected"),
+            bypassed={
+                each.action.clone: each
+                for each in queue.in_state(db, "bypassed")
+                if isinstance(each.action, Push)
+            },
             guarded=frozenset(guards.installed(db, "clone")),
         )
     return CloneRecords()

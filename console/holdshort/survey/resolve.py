@@ -14,7 +14,7 @@ from holdshort.survey.hermes import Hermes
 from holdshort_probes import profiles
 from holdshort_probes.census import front_matter, list_files, read_post
 from holdshort_probes.files import Unreadable
-from holdshort_probes.git import GitError, git_output
+from holdshort_probes.git import GitError, git_output, repository_at
 
 Outcome = Literal["found", "malformed", "missing", "ambiguous", "wrong-namespace"]
 POST_EXTENSIONS = (".md", ".mdx", ".markdown")
@@ -119,11 +119,12 @@ def _model(token: str, where: Where) -> Hits:
 
 
 def _commit(token: str, where: Where) -> Hits:
-    ids = git_output(where.folder, "rev-parse", f"--disambiguate={token}")
-    described = git_output(where.folder, "cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=ids)
+    folder = repository_at(where.folder)
+    ids = git_output(folder, "rev-parse", f"--disambiguate={token}")
+    described = git_output(folder, "cat-file", "--batch-check=%(objecttype) %(objectname)", stdin=ids)
     objects = described.splitlines()
     commits = [line.split()[1] for line in objects if line.startswith("commit ")]
-    refs = git_output(where.folder, "for-each-ref", "--format=%(refname)", f"refs/*/{token}").splitlines()
+    refs = git_output(folder, "for-each-ref", "--format=%(refname)", f"refs/*/{token}").splitlines()
     return Hits(commits, f"the commits of {where.folder}", [*objects, *refs], "another kind of name:")
 
 

@@ -8,8 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from holdshort_probes.clones import Clone, NoClone, Upstream, read_clone
+from holdshort_probes.hermes import Checkout
+from holdshort_probes.releases import RELEASES, newest_release, releases_of
 from holdshort_probes.remotes import AFTER_REFUSAL, Answer, Reading, compare, fetch, list_tip
 from holdshort_probes.runner import pool
 from holdshort_probes.ssh import CHANNELS, MASTERS, Connections
@@ -35,7 +38,7 @@ class CloneSweep:
     ) -> None:
         self.connections = Connections(share=share_ssh)
         self.readings: dict[str, Reading] = {}
-        self.list_only: Collection[str] = ()  # never fetched
+        self.checkout: Checkout | None = None  # Hermes's own, which is never fetched
         self._deadline = deadline
         self._changed = changed
         self._followed: dict[Upstream, _Followed] = defaultdict(_Followed)
@@ -117,7 +120,15 @@ class CloneSweep:
         with self._turns[path]:
             with self._lock:
                 self._queued.discard(path)
-            self._settle(read_clone(path))
+            clone = read_clone(path)
+            # An update to a release detaches HEAD. Before its first, a stable install is still on its branch.
+            if isinstance(clone, Clone) and self.checkout and self._is_checkout(clone):
+                follows_releases = clone.branch is None or self.checkout.stable
+                clone = replace(clone, upstream=releases_of(clone)) if follows_releases else clone
+            self._settle(clone)
+
+    def _is_checkout(self, clone: Clone) -> bool:
+        return self.checkout is not None and self.checkout.path == clone.path
 
     def _settle(self, clone: Clone | NoClone) -> None:
         """Make this the clone's reading, beside its remote's answer if there is one."""
@@ -156,7 +167,7 @@ class CloneSweep:
     def _answer(self, clone: Clone, upstream: Upstream) -> None:
         answer = self._listing(clone, upstream)
         at_hand = (None, clone.head, upstream.tracking_tip, self._fetched.get(upstream.common_dir))
-        if answer.tip not in at_hand and not (clone.shallow or clone.path in self.list_only):
+        if answer.tip not in at_hand and not (clone.shallow or self._is_checkout(clone)):
             answer = fetch(clone, upstream, self.connections, self._deadline)
             self._fetched[upstream.common_dir] = answer.tip
         with self._lock:
@@ -178,7 +189,8 @@ class CloneSweep:
             _, shared = self._listings[key]
         if shared is mine:
             try:
-                mine.set_result(list_tip(clone, upstream, self.connections, self._deadline))
+                listing = newest_release if upstream.ref == RELEASES else list_tip
+                mine.set_result(listing(clone, upstream, self.connections, self._deadline))
             except Exception as error:  # or those who share it would wait for ever
                 mine.set_exception(error)
         return shared.result()

@@ -112,7 +112,9 @@ class Console(App[None], inherit_bindings=False):
         return [Item(host, panel, row) for host, found in panels if found for row in found.rows]
 
     def waiting(self) -> list[Item]:
-        return [item for item in self.items("queue") if item.row.fields.get("state") in DECIDABLE]
+        return [
+            item for item in self.items("queue") if item.row.fields.get("state") in (*DECIDABLE, "bypassed")
+        ]
 
     def why_no_review(self) -> str | None:
         if self.waiting():
@@ -120,7 +122,9 @@ class Console(App[None], inherit_bindings=False):
         answering = (each for each in self.snapshots.copy().values() if not each.trouble)
         queues = (queue for each in answering if (queue := each.panel("queue")))
         # A row without a state says why the queue could not be read.
-        read = sum(all(row.fields.get("state") for row in queue.rows) for queue in queues)
+        read = sum(
+            all(row.fields.get("state") or row.id == "notify" for row in queue.rows) for queue in queues
+        )
         return (
             "Nothing is parked." if read == len(self.hosts) else "Nothing to review, but a queue is unread."
         )

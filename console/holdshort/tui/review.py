@@ -20,6 +20,7 @@ from holdshort.tui.page import BACK, HELP, Page
 from holdshort.tui.painting import set_titles
 
 MOST_WARNINGS = 4
+_DECISIONS = ("approve", "merge", "reject", "acknowledge")
 
 
 class ReviewPage(Page):
@@ -30,6 +31,7 @@ class ReviewPage(Page):
         Binding(
             "m", "merge", "Merge", tooltip="Merge a stale push with the remote's new tip, and review that"
         ),
+        Binding("x", "acknowledge", "Acknowledge", tooltip="Close a push that landed without approval"),
         Binding("n", "next", "Next", tooltip="Go to the next request without deciding"),
         Binding("right_square_bracket", "file(1)", "Next file", key_display="]"),
         Binding("left_square_bracket", "file(-1)", "Previous file", key_display="[", show=False),
@@ -56,7 +58,7 @@ class ReviewPage(Page):
     def foot(self) -> ComposeResult:
         with Horizontal(classes="buttons"):
             yield Button("Cancel", id="cancel", action="screen.back", compact=True)
-            for name in ("approve", "merge", "reject"):
+            for name in _DECISIONS:
                 yield Button(name.capitalize(), id=name, action=f"screen.{name}", compact=True, disabled=True)
             yield Bar(id="state")
 
@@ -72,7 +74,7 @@ class ReviewPage(Page):
             return None if self._others() else "No other request waits."
         if action.startswith("file"):
             return None if review and review.diff else "It has no diff."
-        if action not in ("approve", "reject", "merge"):
+        if action not in _DECISIONS:
             return None
         if self._host.read_only:
             return "Decisions are off in read-only mode."
@@ -83,12 +85,15 @@ class ReviewPage(Page):
             "approve": not review.obstacle,
             "reject": request.state in DECIDABLE,
             "merge": request.state == "stale" and isinstance(request.action, Push),
+            "acknowledge": request.state == "bypassed",
         }
-        return None if allowed[action] else f"Cannot {action}: {review.obstacle or 'it is not stale'}"
+        return None if allowed[action] else f"Cannot {action}: {review.obstacle or 'it is parked'}"
 
     def draw(self) -> None:
-        for name in ("approve", "merge", "reject"):
-            self.query_one(f"#{name}", Button).disabled = bool(self.why_not(name))
+        bypassed = bool(self._review and self._review.request.state == "bypassed")
+        for name in _DECISIONS:
+            button = self.query_one(f"#{name}", Button)
+            button.disabled, button.display = bool(self.why_not(name)), bypassed == (name == "acknowledge")
         others = len(self._others())
         kind = f"{self._review.request.kind} " if self._review else ""
         set_titles(
@@ -154,6 +159,13 @@ class ReviewPage(Page):
             prompts = {"Why? The agent is told this if it tries again.": ""}
             ask = Ask(title, (), prompts, lambda _, said: None if said.strip() else "Give a reason.")
             self.app.push_screen(ask, go)
+
+    def action_acknowledge(self) -> None:
+        if not self.refuses("acknowledge"):
+            self._working("Acknowledging…")
+            self.console.call(
+                self, partial(self._host.acknowledge, self._key[1]), lambda _: self._move_on(), self._refused
+            )
 
     def action_merge(self) -> None:
         host, request_id = self._key

@@ -104,7 +104,8 @@ class RowPage(Page):
         if not self.refuses("review"):
             item, waiting = self.selected, self.console.waiting()
             linked = [each for each in self._related(item) if each.panel == "queue"] if item else []
-            first = item if item and item.panel == "queue" else (linked or waiting)[0]
+            is_request = item and item.panel == "queue" and item.row.fields.get("state")
+            first = item if item and is_request else (linked or waiting)[0]
             self.app.push_screen(ReviewPage(first.host, first.row.id))
 
     def action_related(self) -> None:

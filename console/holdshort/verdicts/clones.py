@@ -30,6 +30,7 @@ class CloneRecords(Struct, frozen=True):
     named: frozenset[str] = frozenset()
     guarded: frozenset[str] = frozenset()  # as installed, whatever their config says now
     install_faults: Mapping[str, str | None] = {}  # of the Holdshort that each one's guard calls
+    bypassed: Mapping[str, Request] = {}  # by clone
     jobs: Mapping[str, Sequence[str]] = {}
     hermes: Checkout | None = None
 
@@ -158,6 +159,8 @@ def clone_findings(reading: Reading, records: CloneRecords, now: float) -> Itera
         yield finding("clone.dirty", count(len(clone.changes), "uncommitted change"), path=path)
     if canonical := twin_of(clone, records.canonical):
         yield finding("clone.twin", f"twin of {tilde(canonical)}", canonical=quoted(canonical))
+    if request := records.bypassed.get(clone.path):
+        yield finding("clone.bypassed", f"a push got round approval: {request.id}", id=request.id)
     yield from clone_guard_findings(
         clone, records.install_faults.get(clone.path), expected=clone.path in records.guarded
     )

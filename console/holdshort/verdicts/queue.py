@@ -16,7 +16,7 @@ EMPTY = "Nothing is parked. To hold a clone's pushes: holdshort guard clone PATH
 
 def judge_queue(requests: Sequence[Request], now: float) -> Panel:
     """Oldest first among equals: that is the order to work in."""
-    order = ("failed", "unknown", "parked", "stale", "running")
+    order = ("bypassed", "failed", "unknown", "parked", "stale", "running")
     ranked = sorted(requests, key=lambda each: order.index(each.state) if each.state in order else len(order))
     states = [request.state for request in ranked]
     others = (f"{states.count(state)} {state}" for state in dict.fromkeys(states) if state != "parked")
