@@ -104,6 +104,9 @@ class RealHermes:
         code = "from hermes_cli.gateway import generate_systemd_unit as unit; print(unit())"
         unit = self.box.run(self.program.with_name("python"), "-c", code, env=self.offline, check=True).stdout
         self.box.write(".config/systemd/user/hermes-gateway.service", unit)
+        variables = self.offline | {"PATH": self.box.env["PATH"]}  # so that it has the rig's git
+        lines = "".join(f'Environment="{name}={value}"\n' for name, value in variables.items())
+        self.box.write(".config/systemd/user/hermes-gateway.service.d/rig.conf", f"[Service]\n{lines}")
 
     def state(self, name):
         path = self.home(name) / "gateway_state.json"

@@ -83,21 +83,17 @@ async def test_in_one_gateway_for_three_profiles_nothing_lands_until_it_is_appro
         guard(box, "profile", name)
         guard(box, "job", name, job, "--pass", name)
         hermes.make_due(name)
-    assert not any(
-        row.fields["guarded"] for row in box.panel("clones").rows
-    )  # the profiles' rule is on trial
+    # It is the profiles' rule that is on trial.
+    assert not any(row.fields["guarded"] for row in box.panel("clones").rows)
 
     if systemd:
-        systemd("set-environment", *(f"{name}={value}" for name, value in hermes.offline.items()))
         hermes.write_unit()
         systemd("start", "hermes-gateway")
     else:
         hermes.start("default")
     hermes.await_runs(*profiles)
     runners = {run.pid for name in profiles for (run,) in read_ledger(hermes.home(name)).runs.values()}
-    assert len(runners) == (
-        len(profiles) if systemd else 1
-    )  # under systemd, each run has a worker of its own
+    assert len(runners) == (3 if systemd else 1)  # under systemd, each run has a worker of its own
     chat(api, "writer", script_for(model, box.home / "writer", "chat"))
 
     askers = {ref: name for name in profiles for ref in branches(name)} | dict.fromkeys(

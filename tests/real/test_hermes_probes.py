@@ -107,9 +107,9 @@ def test_a_changed_model_is_a_finding_only_where_the_run_is_refused(box, release
         return 400, {}, b""  # which ends the run at once
 
     with serving(note_the_model) as port:
-        job = RealHermes(box, "0.19", port).job(
-            "default", "digest", "--workdir", box.home
-        )  # it takes the snapshot
+        RealHermes(box, release, port)  # it settles where the home is
+        old = RealHermes(box, "0.19", port)  # only this release takes a snapshot
+        job = old.job("default", "digest", "--workdir", box.home)
         hermes = RealHermes(box, release, port)
         box.write(hermes.home("default") / "config.yaml", hermes.config.replace("scripted", "another"))
         hermes.start("default")

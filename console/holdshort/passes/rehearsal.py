@@ -45,10 +45,13 @@ def job_using(request: PassRequest, config: Config, hermes: Hermes) -> Job | Non
 
 
 def job_environment(job: Job, hermes: Hermes) -> dict[str, str]:
-    """Its gateway's, or without one what a service would get, and then its profile's."""
-    gateway = hermes.gateways.multiplexer_of(job.profile) or hermes.gateways.of(job.profile)
+    """Its gateway's, or its unit's, over the few variables of any login, and then its profile's."""
+    gateway = hermes.gateways.host_of(job.profile) or hermes.gateways.of(job.profile)
     env = {name: os.environ[name] for name in _FROM_A_LOGIN if name in os.environ}
-    env |= gateway.process.env if gateway and gateway.process else {}
+    if gateway and gateway.process:
+        env |= gateway.process.env
+    elif gateway and gateway.units:
+        env |= gateway.units[0].service.env
     home, settings = hermes.home_of(job.profile), hermes.settings.get(job.profile)
     if home and settings:
         env |= settings.env
