@@ -45,6 +45,10 @@ class Wrapper(Struct, frozen=True, kw_only=True):
         """The one that it was written for."""
         return self.command[-4]
 
+    @property
+    def clone(self) -> str:
+        return self.command[-1]
+
 
 class Plugin(Struct, frozen=True):
     command: tuple[str, ...] = ()  # empty when its files have gone

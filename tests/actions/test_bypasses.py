@@ -42,7 +42,7 @@ def test_a_waiting_or_rejected_commit_that_lands_fails_until_it_is_acknowledged(
 
     closed = box.json("acknowledge", request)
     assert closed["state"] == ("done" if (before, branch) == ("parked", "main") else before)
-    assert (closed["note"] == "wrong date") == (before == "rejected")
+    assert (closed["note"] == "wrong date (it reached origin all the same)") == (before == "rejected")
     assert failing(box) == {}
     assert "clone.bypassed" not in codes(box.row("clones", clone))
     assert told(box).count("got round") == 1

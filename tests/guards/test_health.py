@@ -1,20 +1,26 @@
 """A guard is green only for what it really stops, and installs what it needs."""
 
 import json
+import os
 import shutil
 import sys
+import time
 from importlib.util import module_from_spec, spec_from_file_location
+from types import SimpleNamespace
 
+import psutil
 import pytest
 import yaml
 
-from holdshort.model.passes import PassRequest
+from holdshort.config.places import find_places
+from holdshort.guards import job_gate
+from holdshort.model.passes import Gate, PassRequest
 from holdshort.store.database import Store
 from holdshort.store.guards import set_installed
 from holdshort_probes.envfile import read_env
 from holdshort_probes.guards import rule_variables
 
-from support import codes, fact
+from support import codes, fact, until
 
 SKIP = '{"wakeAgent": false}\n'
 
@@ -342,3 +348,60 @@ def test_a_served_profiles_policy_sees_its_own_settings_and_not_the_gateways(box
     assert "would not wait" in plugin_in(home).before_call(*push)["message"]
     assert plugin_in(home).before_call("terminal", {"command": f"rm -rf {home}/cache/scratch/a"}) is None
     assert plugin_in(home).before_call("terminal", {"command": f"rm -rf {box.profiles.root}/cache/scratch/a"})
+
+
+def test_a_loaded_plugin_lets_go_when_the_operator_removes_it_and_only_then(box, home):
+    box.cli("guard", "profile", "writer")
+    plugin, publish = plugin_in(home), ("terminal", {"command": "npm publish"})
+    plugin.register(SimpleNamespace(register_hook=lambda *_: None))
+    shutil.rmtree(home / "plugins")
+    assert "park --" in plugin.before_call(*publish)["message"]
+    box.cli("guard", "profile", "writer", "--remove")
+    assert plugin.before_call(*publish) is None
+
+
+def test_the_guards_of_a_job_and_a_profile_that_have_gone_can_be_forgotten(box, home):
+    guard_everything(box)
+    box.write(home / "cron/jobs.json", "[]")
+    for gone in ("job", "profile"):
+        (lost,) = (each for each in box.json("guard")["guards"] if "has gone" in each["summary"])
+        assert (lost["kind"], lost["verdict"]) == (gone, "warn")
+        box.run("sh", "-c", lost["summary"].partition("to forget it: ")[2], check=True)
+        assert not list(home.glob("scripts/*"))
+        shutil.rmtree(home, ignore_errors=True)
+    assert box.json("guard")["guards"] == []
+
+
+@pytest.mark.parametrize("change", ["pass", "workdir"])
+def test_a_gate_that_no_longer_fits_its_job_fails_before_a_run_is_skipped(box, home, change):
+    job, _ = gate(box)
+    if change == "pass":
+        box.config('[pass.renamed]\nclone = "~/site"')
+    else:
+        box.run("hermes", "-p", "writer", "cron", "edit", job, "--workdir", box.home)
+    (finding,) = guard_findings(box, {"cron": f"writer/{job}"})
+    assert (finding.verdict, finding.summary[:20]) == ("fail", "every run is skipped")
+
+
+def test_a_gateway_that_is_seen_using_a_new_guard_needs_no_restart(box, home):
+    (gateway,) = box.profiles.start("writer")
+    until(lambda: psutil.Process(gateway.pid).create_time() < time.time() - 0.02)
+    box.cli("guard", "profile", "writer")
+    seen = box.write(box.state / "seen/writer", "1 2")
+    assert codes(box.row("profiles", "writer")) == {"guard.inactive"}
+    question = {"tool": "read_file", "args": {}, "cwd": "/", "home": str(home)}
+    command = json.loads((home / "plugins/holdshort/guard.json").read_text())["command"]
+    box.run(*command, input=json.dumps(question), env=read_env(home / ".env"))
+    assert seen.read_text() == f"1 2 {os.getpid()}"
+    seen.write_text(str(gateway.pid))
+    assert box.row("profiles", "writer").verdict == "ok"
+
+
+def test_a_job_that_stays_blocked_is_announced_again_every_six_hours(box, monkeypatch):
+    told = []
+    monkeypatch.setattr(job_gate, "notify", lambda *_: told.append(hour))
+    for hour in range(100, 114):
+        job_gate._record(
+            find_places(), "writer/a", Gate("p", hour * 3600, None, "blocked", "blocked on tip: behind")
+        )
+    assert told == [100, 106, 112]

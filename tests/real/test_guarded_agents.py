@@ -217,7 +217,7 @@ def test_with_only_a_gate_a_run_whose_script_was_deleted_can_do_nothing(box, age
 
 
 @ON_EACH_RELEASE
-@pytest.mark.parametrize("mode", ["auto", "profile"])
+@pytest.mark.parametrize("mode", ["auto", "profile", "real"])
 def test_the_rehearsal_has_the_home_that_the_real_run_gets(box, agent, mode):
     agent.define('commands = {home = ["sh", "-c", "echo $HOME >> $0", "%s"]}' % (box.home / "homes"))
     box.write(
@@ -225,9 +225,9 @@ def test_the_rehearsal_has_the_home_that_the_real_run_gets(box, agent, mode):
     )
     (agent.home / "home").mkdir(exist_ok=True)
     box.cli("guard", "job", "writer", agent.id, "--pass", "publish")
-    agent.run()
-    rehearsed, real = (box.home / "homes").read_text().split()
-    assert rehearsed == real
+    agent.run(f"echo $HOME >> {box.home}/homes")
+    rehearsed, gates, agents = (box.home / "homes").read_text().split()
+    assert rehearsed == gates == agents
 
 
 @ON_EACH_RELEASE

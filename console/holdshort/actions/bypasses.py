@@ -21,6 +21,7 @@ from holdshort.store.database import Store
 from holdshort.text import count, short, some
 from holdshort_probes.git import GitError, commit_ids, git_output
 from holdshort_probes.own_work import addresses, read_own_work
+from holdshort_probes.remotes import cached_objects
 from holdshort_probes.toolchain import user_name
 from holdshort_probes.urls import absolute, identity, without_login
 
@@ -41,10 +42,14 @@ def check_request(request: Request, push: Push, remote: Remote, config: Config, 
     if not (unapproved or landed):
         return request
     note = "landed outside approval"
-    afterwards = ("done", note) if landed else (request.state, request.note)
+    afterwards = ("done", note)
     if not landed:
-        fate = f"it was rejected: {request.note}" if request.state == "rejected" else "the rest still waits"
-        note = f"{_named(arrived)} reached {push.remote} outside approval; {fate}"
+        note = f"{_named(arrived)} reached {push.remote} outside approval"
+        if request.state == "rejected":
+            note = f"{note}; it was rejected: {request.note}"
+            afterwards = ("rejected", f"{request.note} (it reached {push.remote} all the same)")
+        else:
+            note, afterwards = f"{note}; the rest still waits", (request.state, request.note)
     with store.writing() as db:
         if not unapproved:
             queue.move(db, request, "done", "landed with another request")
@@ -63,7 +68,7 @@ def check_clone(clone: str, since: float, glance: Glance, config: Config, store:
         pushed = {each: to for each, to in work.pushed.items() if _uncovered(db, [each], to[1])}
         made = _uncovered(db, work.made, None)
     arrivals = defaultdict(list)
-    for commit, destination in (dict(_published(clone, made, glance)) | pushed).items():
+    for commit, destination in (dict(_published(clone, made, glance, store)) | pushed).items():
         arrivals[destination].append(commit)
     for (remote, ref), commits in arrivals.items():
         _report_uncovered(clone, remote, ref, commits, config, store)
@@ -129,11 +134,14 @@ def _uncovered(db: Connection, commits: Collection[str], ref: str | None) -> set
     return set(commits) - held - queue.reported(db, commits)
 
 
-def _published(clone: str, commits: set[str], glance: Glance) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Each of these that a remote has, with the remote and a ref. A tip counts once the clone has fetched it."""
+def _published(
+    clone: str, commits: set[str], glance: Glance, store: Store
+) -> Iterator[tuple[str, tuple[str, str]]]:
+    """Each of these that a remote has, with the remote and a ref. A tip counts once it has been fetched."""
 
     def under(*tips: str) -> set[str]:
-        return commits.difference(commit_ids(clone, *commits, *(f"^{tip}" for tip in tips)))
+        objects = cached_objects(store.folder, clone)
+        return commits.difference(commit_ids(clone, *commits, *(f"^{tip}" for tip in tips), objects=objects))
 
     for name, url in addresses(clone) if commits else ():
         remote = glance(_push_of(clone, name, url, "HEAD", min(commits)))

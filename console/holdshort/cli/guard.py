@@ -48,9 +48,16 @@ def guard(args: Namespace) -> int:
         return _report(args, [], canaries.prove_guards(host.config(), host.store))
     if not args.dry_run:
         host.may_decide()
+        if host.store.is_lost:
+            complain(f"the store in {tilde(host.store.folder)} had gone, and a new one is started")
+            host.store.note_guards(installed=False)
     hermes = Hermes()
     planner = {"clone": _clone, "profile": _profile, "job": _job}[args.kind]
-    plan = planner(args, host, hermes, Installer(host.config(), host.store, hermes))
+    installer, subject = Installer(host.config(), host.store, hermes), "/".join(args.subjects)
+    if args.remove and args.kind != "clone" and installer.has_gone(args.kind, subject):
+        plan = Plan(installer.forget(args.kind, subject), lambda _: None)
+    else:
+        plan = planner(args, host, hermes, installer)
     steps = list(plan.steps)
     for step in () if args.dry_run else steps:
         step.apply()
@@ -129,5 +136,5 @@ def _last_word(args: Namespace, steps: list[Step], proofs: list[Proof]) -> str |
     if args.dry_run:
         return "Nothing was changed."
     if args.remove and args.kind == "profile":
-        return "A running gateway keeps the guard until it is restarted."
+        return "A running gateway may go on parking its pushes until it is restarted."
     return None

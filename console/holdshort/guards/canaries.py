@@ -48,7 +48,7 @@ def prove_guards(config: Config, store: Store) -> list[Proof]:
         expected = {kind: guards.installed(db, kind) for kind in ("clone", "profile", "job")}
     paths = sorted(survey.choose_clones().union(expected["clone"]))
     hermes = survey.hermes
-    profiles, jobs = profile_guards(hermes, store), job_guards(hermes, store)
+    profiles, jobs = profile_guards(hermes, store), job_guards(hermes, store, config)
     tasks: list[Callable[[], Proof | None]] = [partial(prove_clone, path, store) for path in paths]
     tasks += (partial(prove_profile, name, guard, hermes) for name, guard in profiles.items())
     tasks += (
@@ -60,10 +60,18 @@ def prove_guards(config: Config, store: Store) -> list[Proof]:
     lost = (
         (kind, subject) for kind in expected for subject in expected[kind] if (kind, subject) not in proved
     )
-    return [
-        *proofs,
-        *(Proof(*each, "unknown", "it was guarded, and has gone or cannot be read") for each in lost),
-    ]
+    return [*proofs, *(_lost(kind, subject, hermes) for kind, subject in lost)]
+
+
+def _lost(kind: str, subject: str, hermes: Hermes) -> Proof:
+    profile = subject.partition("/")[0]
+    unread = hermes.listing.problem or any(
+        each.problem for each in hermes.job_stores if each.profile == profile
+    )
+    if unread or (kind == "profile" and hermes.home_of(profile)):
+        return Proof(kind, subject, "unknown", "it was guarded, and cannot be read")
+    forget = f"holdshort guard {kind} {subject.replace('/', ' ')} --remove"
+    return Proof(kind, subject, "warn", f"it was guarded, and has gone; to forget it: {forget}")
 
 
 def prove_clone(path: str, store: Store) -> Proof | None:
@@ -108,7 +116,8 @@ def prove_job(job: Job, guard: JobGuard, hermes: Hermes, config: Config) -> Proo
     if blocked and not report.nothing_to_do:
         return Proof("job", job.key, "warn", f"a run now would be {_blocked_on(blocked[0])}")
     summary = f"rehearsed in its own environment, nothing is in its way; {guard.describe(time.time())}"
-    return Proof("job", job.key, "ok" if guard.gate and not guard.caveat else "warn", summary)
+    seen_working = guard.gate and guard.gate.outcome != "blocked" and not guard.caveat
+    return Proof("job", job.key, "ok" if seen_working else "warn", summary)
 
 
 def _blocked_on(fact: Fact) -> str:

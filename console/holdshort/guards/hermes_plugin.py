@@ -8,6 +8,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ READING_TOOLS = {
 
 _FOLDER = Path(__file__).parent
 _HOME = _FOLDER.parent.parent
+_last_read: dict[str, Any] = {}
 
 
 def _from_hermes(module: str, name: str, otherwise: Any) -> Any:
@@ -61,7 +63,12 @@ def _ask(command: list[str], **question: Any) -> str | None:
 
 
 def _guard() -> Any:
-    return json.loads((_FOLDER / "guard.json").read_text())
+    """Hermes keeps calling a plugin whose files have gone. Only the policy knows whether an operator removed them."""
+    try:
+        _last_read.update(json.loads((_FOLDER / "guard.json").read_text()))
+    except FileNotFoundError:
+        return _last_read | {"command": [*_last_read["command"], "--uninstalled"]}
+    return _last_read
 
 
 def before_call(
@@ -89,3 +96,5 @@ def after_call(tool_name: str = "", args: Any = None, result: Any = None, **_: A
 def register(ctx: Any) -> None:
     ctx.register_hook("pre_tool_call", before_call)
     ctx.register_hook("transform_tool_result", after_call)
+    with suppress(Exception):  # then each call reports it
+        _guard()

@@ -45,10 +45,7 @@ class Installer:
 
     def release_profile(self, name: str) -> Iterator[Step]:
         yield from self._recorded("profile", name, self._plugin_for_gates(name), removed=True)
-        others = profile_guards(self._hermes, self._store).keys() - {name}
-        still_needed = {path for other in others for path in clones_of_jobs(other, self._hermes)}
-        for path in sorted(self._installed(_NEEDED).keys() - still_needed):
-            yield from self.release_clone(path)
+        yield from self._release_clones(name)
 
     def guard_job(self, target: Job, pass_name: str) -> Iterator[Step]:
         name, home = target.profile, self._home(target.profile)
@@ -65,6 +62,28 @@ class Installer:
         if target.profile not in profile_guards(self._hermes, self._store):
             yield from self._plugin_for_gates(target.profile, but=target.key)
 
+    def has_gone(self, kind: str, subject: str) -> bool:
+        """A guarded profile or job that Hermes no longer has."""
+        there = self._hermes.job(subject) if kind == "job" else self._hermes.home_of(subject)
+        return not there and subject in self._installed(kind)
+
+    def forget(self, kind: str, subject: str) -> Iterator[Step]:
+        name, _, job_id = subject.partition("/")
+        home = self._hermes.home_of(name)
+        yield from self._recorded(
+            kind, subject, job.plan_deletion(home.path, job_id) if home else (), removed=True
+        )
+        if home and name not in profile_guards(self._hermes, self._store):
+            yield from self._plugin_for_gates(name)
+        if kind == "profile":
+            yield from self._release_clones(name)
+
+    def _release_clones(self, name: str) -> Iterator[Step]:
+        others = profile_guards(self._hermes, self._store).keys() - {name}
+        still_needed = {path for other in others for path in clones_of_jobs(other, self._hermes)}
+        for path in sorted(self._installed(_NEEDED).keys() - still_needed):
+            yield from self.release_clone(path)
+
     def _plugin_for_gates(self, name: str, *, but: str = "") -> Iterator[Step]:
         """In a profile with no guard of its own, the plugin stays for as long as a gate does."""
         gated = job_guards(self._hermes, self._store).keys() - {but}
@@ -78,6 +97,8 @@ class Installer:
         def record() -> None:
             with self._store.writing() as db:
                 guards.record_guard(db, kind, subject, operator_name(), removed=removed)
+                remaining = any(guards.installed(db, each) for each in ("clone", "profile", "job"))
+            self._store.note_guards(installed=remaining)
 
         yield from (steps := list(plan))
         if not removed:

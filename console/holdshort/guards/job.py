@@ -12,11 +12,12 @@ from holdshort.actions.hermes_cli import edit_job
 from holdshort.config.load import Config
 from holdshort.config.schema import Pass
 from holdshort.errors import BadUsage, Refused
-from holdshort.guards.job_gate import HELD, works_in
+from holdshort.guards.job_gate import HELD
 from holdshort.guards.launcher import plan_launcher
 from holdshort.guards.push_rule import entry_command
 from holdshort.guards.steps import Step, set_file
 from holdshort.store.database import Store
+from holdshort.survey.guards import works_in
 from holdshort.survey.hermes import Hermes
 from holdshort.text import seconds, tilde
 from holdshort_probes.cron import Job
@@ -69,8 +70,12 @@ def plan_removal(job: Job, home: Path, store: Store) -> Iterator[Step]:
         fields["workdir"] = None if wrapper and wrapper.pinned_workdir else job.workdir
     fields["monitor_script"], fields["monitor_url"] = _own_monitor(job, wrapper)
     yield from _set_fields(job, home, store, fields)
-    yield from set_file(home / "scripts" / monitor_name(job.id), None, "")
-    yield from set_file(home / "scripts" / ours, None, "remove the gate")
+    yield from plan_deletion(home, job.id)
+
+
+def plan_deletion(home: Path, job_id: str) -> Iterator[Step]:
+    yield from set_file(home / "scripts" / monitor_name(job_id), None, "")
+    yield from set_file(home / "scripts" / wrapper_name(job_id), None, "remove the gate")
 
 
 def _refuse_what_cannot_work(job: Job, name: str, spec: Pass, clone: str) -> None:

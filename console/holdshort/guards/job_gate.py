@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
+
 from holdshort.actions.notifying import notify
 from holdshort.config.load import Config, load_config
 from holdshort.config.places import Places, places_from
 from holdshort.errors import Refused
 from holdshort.guards.launcher import launcher_path
-from holdshort.guards.policy.simple import is_within
 from holdshort.model.events import Event
 from holdshort.model.passes import Gate, PassReport, PassRequest
 from holdshort.passes.callers import job_as_caller
@@ -21,11 +22,13 @@ from holdshort.passes.context import Caller
 from holdshort.passes.run import run_pass
 from holdshort.store import guards, log
 from holdshort.store.database import Store
+from holdshort.survey.guards import pass_misfit
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.toolchain import measure_manifest
-from holdshort.text import moment, shown, tilde
+from holdshort.text import moment, shown
 from holdshort.variables import stating_job
 from holdshort_probes.cron import Job
+from holdshort_probes.job_home import home_for_jobs
 from holdshort_probes.runner import pool
 
 NOTIFY_AGAIN_AFTER = 6 * 3600
@@ -36,8 +39,8 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
     places = places_from(paths)
     root, profile, job_id, name, clone, *flags = arguments
     options = dict(zip(flags[::2], flags[1::2], strict=False))
-    if not places.state.is_dir():
-        raise SystemExit(f"the state folder {places.state} is gone")
+    if not Store(places.state).exists:
+        raise SystemExit(f"the store in {places.state} is gone")
     os.environ["HERMES_HOME"] = root
     hermes, store, key = Hermes(), Store(places.state), f"{profile}/{job_id}"
     job, home = hermes.job(key), hermes.home_of(profile)
@@ -53,8 +56,11 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
     hermes.learn_secrets()
     try:
         config = load_config(places)
-        _check_setup(job, name, clone, config)
-        if "--canary" in flags or job is None:
+        if job is None:
+            raise Refused("the job is not in its profile's jobs.json")
+        if misfit := pass_misfit(job, name, clone, config):
+            raise Refused(f"{misfit}; guard the job again")
+        if "--canary" in flags:
             return 0
         report, briefing = _measure(job, name, clone, hermes, config, store)
     except Refused as error:
@@ -86,23 +92,13 @@ def _outcome(report: PassReport) -> Literal["clear", "partial", "idle", "blocked
     return "idle" if report.nothing_to_do else "blocked"
 
 
-def _check_setup(job: Job | None, name: str, clone: str, config: Config) -> None:
-    spec = config.file.passes.get(name)
-    if job is None:
-        raise Refused("the job is not in its profile's jobs.json")
-    if spec is None or config.expand(spec.clone) != clone:
-        raise Refused(f"the config no longer has a pass {name} on {tilde(clone)}; guard the job again")
-    if not works_in(job, clone):
-        raise Refused(f"its workdir is {tilde(job.workdir or 'unset')}, not in {tilde(clone)}")
-
-
-def works_in(job: Job, clone: str) -> bool:
-    return bool(job.workdir and is_within(os.path.realpath(job.workdir), clone))
-
-
 def _measure(
     job: Job, name: str, clone: str, hermes: Hermes, config: Config, store: Store
 ) -> tuple[PassReport, list[str]]:
+    if (home := hermes.home_of(job.profile)) and (settings := hermes.settings.get(job.profile)):
+        # Under `cron run`, Hermes reads home_mode only after the script, so ours may not be the agent's HOME.
+        real = {"HOME": os.getenv("HERMES_REAL_HOME") or str(config.places.home)}
+        os.environ["HOME"] = home_for_jobs(home.path, hermes.listing.root, settings, os.environ | real)
     caller = job_as_caller(job, hermes, os.environ)
     with pool(1) as thread:
         tools = thread.submit(lambda: list(_toolchain_lines(config, caller, clone)))
@@ -139,13 +135,16 @@ def _toolchain_lines(config: Config, caller: Caller, clone: str) -> Iterator[str
 def _record(places: Places, key: str, gate: Gate) -> None:
     with Store(places.state).writing() as db:
         before = guards.gates(db).get(key)
-        guards.record_gate(db, key, gate)
+        is_news = not (before and _repeats(before, gate))
+        guards.record_gate(
+            db, key, replace(gate, announced_at=gate.at if is_news or not before else before.announced_at)
+        )
         log.note(db, Event(gate.at, "gate", key, gate.summary, {"outcome": gate.outcome}))
-    if gate.outcome == "blocked" and not (before and _repeats(before, gate)):
+    if gate.outcome == "blocked" and is_news:
         notify(places, f"job {key} was blocked", f"Pass {gate.name} {gate.summary}")
 
 
 def _repeats(before: Gate, gate: Gate) -> bool:
-    """A job that fires every few minutes says so once, and again only when it blocks on another fact."""
+    """A job that fires every few minutes says so every few hours, or when it blocks on another fact."""
     same_fact = before.summary.partition(":")[0] == gate.summary.partition(":")[0]
-    return same_fact and before.outcome == gate.outcome and gate.at - before.at < NOTIFY_AGAIN_AFTER
+    return same_fact and before.outcome == gate.outcome and gate.at - before.announced_at < NOTIFY_AGAIN_AFTER

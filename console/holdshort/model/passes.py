@@ -71,6 +71,7 @@ class Gate(Struct, frozen=True):
     outcome: Literal["clear", "partial", "idle", "blocked"]
     summary: str
     remedy: str = ""
+    announced_at: float = 0  # when the operator was last told of this block
 
 
 class PassInfo(Struct, frozen=True):

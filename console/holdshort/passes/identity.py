@@ -60,7 +60,7 @@ def _remote(run: Context) -> Outcome:
 
 
 def _author(run: Context) -> Outcome:
-    author, home = git.author(run.path, run.env), run.env.get("HOME")
+    author, home = git.author_if_any(run.path, run.env) or "nobody", run.env.get("HOME")
     if author == run.spec.author:
         return Outcome(True, author, "git var GIT_AUTHOR_IDENT")
     remedy = f"Set user.name and user.email in {quoted(run.path)}"

@@ -56,6 +56,8 @@ def run_pass(
         facts = (path.as_fact("toplevel", "identity"),)
         title = request.name or tilde(request.clone or "here")
         return _recorded(PassReport(title, request, None, time.time(), facts), store)
+    with store.reading():
+        pass  # a pass that could not be recorded fails now; and its cache needs the state folder
     run = Context(request, spec, path, gate or caller_of(request), config, store)
     with WriterLock() as own:
         report = _measure_clone(run, progress, hold or own, locking=bool(hold), may_pull=may_pull)
@@ -118,7 +120,7 @@ def _only_behind(run: Context, facts: Sequence[Fact]) -> tuple[int, str] | None:
 
 def _pull(run: Context, behind: int, remote_tip: str) -> str:
     try:
-        tip.fast_forward(run.path, remote_tip)
+        tip.fast_forward(run.clone(), remote_tip)
     except GitError as error:
         return f"could not fast-forward: {error}"
     return f"fast-forwarded {count(behind, 'commit')} to {short(remote_tip)}, then measured again"

@@ -1,5 +1,6 @@
 """Opening the database, and bringing its schema up to date."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -13,6 +14,10 @@ from holdshort_probes.runner import current_scope
 
 BUSY_SECONDS = 10
 STAMP = "changed"  # touched after a write that a console should show; the WAL stirs on reads too
+_LOST = (
+    "it has gone, with whatever was parked, while guards are installed. "
+    "Restore it, or start a new one by running each holdshort guard command again"
+)
 
 
 class StoreError(Refused):
@@ -25,13 +30,33 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.path = folder / "holdshort.db"
+        # Beside the folder, so that it outlasts it.
+        self._guards_mark = folder.with_name(f"{folder.name}.guarded")
+        self._guards_seen = False
+
+    @property
+    def exists(self) -> bool:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return self.path.stat().st_size > 0
+        return False
+
+    @property
+    def is_lost(self) -> bool:
+        """It held a queue and the record of guards, so an empty one in its place would be a lie."""
+        return not self.exists and (self._guards_seen or os.path.exists(self._guards_mark))
+
+    def note_guards(self, *, installed: bool) -> None:
+        self._guards_seen = installed
+        with suppress(OSError):
+            if installed:
+                self._guards_mark.touch(0o600)
+            else:
+                self._guards_mark.unlink()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         try:
-            # A console that is closing must not bring a removed folder back.
-            if not current_scope().cancelled:
-                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._make_folder()
             with closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
                 if _version(db) != len(MIGRATIONS):
                     _migrate(db)
@@ -52,9 +77,15 @@ class Store:
     def file(self, *parts: str) -> Path:
         """A place in the state folder, with its parents made."""
         path = self.folder.joinpath(*parts)
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._make_folder()
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
+
+    def _make_folder(self) -> None:
+        if self.is_lost:
+            raise StoreError(self.path, _LOST)
+        if not current_scope().cancelled:  # a console that is closing must not bring a removed folder back
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def _version(db: sqlite3.Connection) -> int:

@@ -42,20 +42,21 @@ def read_detail(
 
 
 def _clone(reading: Reading) -> list[Section]:
-    clone, tip = reading.clone, reading.answer and reading.answer.tip
-    if not (isinstance(clone, Clone) and clone.head and tip and reading.distance):
+    clone, answer = reading.clone, reading.answer
+    if not (isinstance(clone, Clone) and answer and answer.tip and reading.distance):
         return []
+    incoming = commit_ids(clone.path, answer.tip, f"^{clone.head}", objects=answer.objects)
     return [
-        _commits("Incoming", clone.path, commit_ids(clone.path, tip, f"^{clone.head}")),
+        _commits("Incoming", clone.path, incoming, answer.objects),
         _commits("Outgoing", clone.path, list(reading.outgoing)),
     ]
 
 
-def _commits(title: str, path: str, ids: list[str]) -> Section:
+def _commits(title: str, path: str, ids: list[str], objects: str | None = None) -> Section:
     now = time.time()
     lines = [
         f"{short(commit.id)}  {commit.subject}  ({commit.author.partition(' <')[0]}, {clock(commit.at, now)})"
-        for commit in (read_commits(path, ids[:MOST_COMMITS]) if ids else ())
+        for commit in (read_commits(path, ids[:MOST_COMMITS], objects) if ids else ())
     ]
     more = [f"and {len(ids) - MOST_COMMITS:,} more"] if len(ids) > MOST_COMMITS else []
     return Section(f"{title} · {len(ids):,}", (*lines, *more))

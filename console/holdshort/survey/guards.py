@@ -1,9 +1,12 @@
 """What is guarded: what our store says was installed, beside what is on disk."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
+from holdshort.config.load import Config
 from holdshort.store import guards
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
@@ -12,7 +15,8 @@ from holdshort.text import some, tilde
 from holdshort.variables import STATED_PROFILE
 from holdshort.verdicts.guards import JobGuard, ProfileGuard
 from holdshort_probes.cron import Job
-from holdshort_probes.files import modified
+from holdshort_probes.discovery import discover
+from holdshort_probes.files import Unreadable, modified, read_bytes, read_text
 from holdshort_probes.git import GitError, config_in_effect, short_reason
 from holdshort_probes.guards import (
     FORMAT,
@@ -34,7 +38,8 @@ SERVES_OWN_ENV_SINCE = (0, 21, 5)  # before it, a gateway keeps a profile's `.en
 _OUTDATED = "an older release wrote it, and it lacks today's protections"
 
 
-def job_guards(hermes: Hermes, store: Store) -> dict[str, JobGuard]:
+def job_guards(hermes: Hermes, store: Store, config: Config | None = None) -> dict[str, JobGuard]:
+    """With `config`, also whether each gate's pass still fits its job."""
     expected, gates, installs = {}, {}, {}
     with suppress(StoreError), store.reading() as db:
         expected, installs = guards.installed(db, "job"), guards.installed(db, "install")
@@ -44,10 +49,18 @@ def job_guards(hermes: Hermes, store: Store) -> dict[str, JobGuard]:
         for job in jobs.jobs:
             if job.script == wrapper_name(job.id) or job.key in expected:
                 wrapper, gate = read_wrapper(home.path, job.id), gates.get(job.key)
+                name = wrapper.pass_name if wrapper else gate.name if gate else None
+                fault = _gate_fault(job, home, installs) or _plugin_fault(home, hermes, installs)
+                if (
+                    config
+                    and wrapper
+                    and (misfit := pass_misfit(job, wrapper.pass_name, wrapper.clone, config))
+                ):
+                    name, fault = None, fault or f"every run is skipped: {misfit}"
                 found[job.key] = JobGuard(
-                    pass_name=wrapper.pass_name if wrapper else gate.name if gate else None,
-                    fault=_gate_fault(job, home, installs) or _plugin_fault(home, hermes, installs),
-                    caveat=_awaits_restart(home, hermes),
+                    pass_name=name,
+                    fault=fault,
+                    caveat=_awaits_restart(home, hermes, store),
                     installed_at=expected.get(job.key),
                     gate=gate,
                 )
@@ -67,10 +80,39 @@ def profile_guards(hermes: Hermes, store: Store) -> dict[str, ProfileGuard]:
             seen_at = modified(store.folder / "seen" / home.name) or 0
             found[home.name] = ProfileGuard(
                 fault=next(filter(None, _profile_faults(home, hermes, installs)), None),
-                caveat=_out_of_reach(home, hermes) or _awaits_restart(home, hermes),
+                caveat=_out_of_reach(home, hermes) or _awaits_restart(home, hermes, store),
                 seen_at=seen_at if seen_at >= _installed_at(home) else None,
             )
     return found
+
+
+def guards_on_disk(config: Config, hermes: Hermes) -> bool:
+    """Whether any that can be found without the store leads to it."""
+    state = str(config.places.state)
+    if any(state in read_plugin(home.path).command for home in hermes.homes):
+        return True
+    found = discover(map(config.expand, config.file.clones.search), ()).clones
+    for clone in {*found, *config.named_clones, *hermes.workdir_clones.values()}:
+        with suppress(Unreadable):
+            own = os.fsdecode(read_bytes(Path(clone, ".git/config")) or b"")
+            if re.search(rf"remote-holdshort = .*[ ']{re.escape(state)}[ ']", own):
+                return True
+    return False
+
+
+def pass_misfit(job: Job, name: str, clone: str, config: Config) -> str | None:
+    spec = config.file.passes.get(name)
+    if spec is None or config.expand(spec.clone) != clone:
+        return f"the config no longer has a pass {name} on {tilde(clone)}"
+    return (
+        None
+        if works_in(job, clone)
+        else f"its workdir is {tilde(job.workdir or 'unset')}, not in {tilde(clone)}"
+    )
+
+
+def works_in(job: Job, clone: str) -> bool:
+    return bool(job.workdir and Path(os.path.realpath(job.workdir)).is_relative_to(clone))
 
 
 def clones_of_jobs(profile: str, hermes: Hermes) -> list[str]:
@@ -147,11 +189,16 @@ def _out_of_reach(home: Entry, hermes: Hermes) -> str | None:
     return None
 
 
-def _awaits_restart(home: Entry, hermes: Hermes) -> str | None:
+def _awaits_restart(home: Entry, hermes: Hermes, store: Store) -> str | None:
     gateway = hermes.gateways.multiplexer_of(home.name) or hermes.gateways.of(home.name)
-    if gateway and gateway.process and gateway.process.started_at < _installed_at(home):
-        return f"its plugin is not called until {gateway.profile}'s gateway (pid {gateway.process.pid}) is restarted"
-    return None
+    if not (gateway and gateway.process and gateway.process.started_at < _installed_at(home)):
+        return None
+    with suppress(Unreadable):  # it loads the plugins of a profile that is new to it
+        if str(gateway.process.pid) in (read_text(store.folder / "seen" / home.name) or "").split():
+            return None
+    return (
+        f"its plugin is not called until {gateway.profile}'s gateway (pid {gateway.process.pid}) is restarted"
+    )
 
 
 def _installed_at(home: Entry) -> float:

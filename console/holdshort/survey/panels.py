@@ -89,7 +89,7 @@ class Survey:
         from holdshort_probes.crontab import read_crontab
 
         hermes = self.hermes
-        records = JobRecords(job_guards(hermes, self.store), hermes.workdir_clones)
+        records = JobRecords(job_guards(hermes, self.store, self.config), hermes.workdir_clones)
         return judge_cron(hermes.listing, hermes.schedulers, read_crontab(), records, now)
 
     def _queue(self, now: float) -> Panel:

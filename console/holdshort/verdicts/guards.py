@@ -72,7 +72,7 @@ def job_guard_findings(job: Job, guard: JobGuard, last_run: Run | None, now: flo
         yield finding("guard.inactive", f"gated, but {guard.caveat}")
     if started and guard.installed_at and started > max(guard.installed_at, gate.at if gate else 0):
         yield finding("guard.silent", f"its gate left no record of the run at {clock(started, now)}")
-    elif gate and gate.outcome == "blocked":
+    elif gate and gate.outcome == "blocked" and not guard.fault:
         cure = gate.remedy or f"Fix the cause, and check with holdshort pass {name}."
         yield finding("guard.blocked", f"{gate.summary} (at {clock(gate.at, now)})", cure=cure)
     elif gate and gate.outcome == "idle":

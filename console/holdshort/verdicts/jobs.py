@@ -19,6 +19,7 @@ from holdshort.verdicts.schedulers import Scheduler
 from holdshort.verdicts.schedules import in_words, misses_its_hour, timing
 from holdshort.verdicts.shapes import JobFields
 from holdshort_probes.cron import Job
+from holdshort_probes.guards import wrapper_name
 from holdshort_probes.ledger import Run
 from holdshort_probes.times import zone_named
 
@@ -194,7 +195,7 @@ def _setup_findings(job: Job, scheduler: Scheduler, copy: Scheduler | None, now:
         yield finding("file.unreadable", "its workdir cannot be entered", file=tilde(job.workdir))
     if not job.workdir and not job.no_agent:  # a script-only job always runs in its script's folder
         yield finding("cron.no_workdir", "no workdir: starts wherever its gateway did", **names)
-    if job.script_fault:
+    if job.script_fault and job.script != wrapper_name(job.id):  # our gate has a finding of its own
         yield finding("cron.script_missing", f"its script {job.script} {job.script_fault}")
     if job.monitor_fault:
         yield finding("cron.script_missing", f"its monitor script {job.monitor_script} {job.monitor_fault}")

@@ -27,6 +27,12 @@ def gate_denial(state: str, profile: str, job: dict[str, object], launcher: str)
     return None
 
 
+def has_guards(state: str, profile: str) -> bool:
+    with Store(Path(state)).reading() as db:
+        gated = any(key.startswith(f"{profile}/") for key in guards.installed(db, "job"))
+        return gated or profile in guards.installed(db, "profile")
+
+
 def backend_denial(home: str) -> str | None:
     """A container or another machine never gets the push rule."""
     if not (backend := os.getenv("TERMINAL_ENV")):  # Hermes may set it only at the first command
