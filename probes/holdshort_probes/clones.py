@@ -11,13 +11,24 @@ from msgspec import Struct
 
 from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there, modified
-from holdshort_probes.git import GitError, config_and_own, git, git_output
+from holdshort_probes.filters import second_look, switched_off
+from holdshort_probes.git import (
+    GitError,
+    config_and_own,
+    config_count,
+    config_in_effect,
+    config_variables,
+    git,
+    git_output,
+    offline,
+)
 from holdshort_probes.push_rule import (
     HELPER_KEY,
     has_rule,
     helper_fault,
     helper_interpreter,
     outdated_fault,
+    submodules,
     ways_round,
 )
 from holdshort_probes.urls import absolute
@@ -123,8 +134,9 @@ def no_clone_at(path: str) -> str | None:
 
 def _read(path: str) -> Clone:
     read_at = time.time()
-    git_dir, common_dir = _layout(path)
-    status, (entries, own) = _status(path), config_and_own(path)
+    git_dir, common_dir = layout(path)
+    entries, own = config_and_own(path)
+    status = _status(path, entries)
     # The last value of a key wins, except that a fetch uses a remote's first address.
     config = dict(entries) | {key: value for key, value in reversed(entries) if key.endswith(".url")}
     urls, guarded = _fetch_urls(path, config), has_rule(own)
@@ -177,7 +189,7 @@ def _upstream(
     return Upstream(common_dir, remote, ref, url, tracking_tip, ssh_command, access)
 
 
-def _layout(path: str) -> tuple[str, str]:
+def layout(path: str) -> tuple[str, str]:
     """The git folder and the common one. Git is asked only when they are not simply `.git`."""
     usual = os.path.realpath(f"{path}/.git")
     if os.path.isdir(usual) and not os.path.exists(f"{usual}/commondir"):
@@ -189,11 +201,15 @@ def _layout(path: str) -> tuple[str, str]:
     return git_dir, common_dir
 
 
-def _status(path: str) -> _Status:
+def _status(path: str, config: list[tuple[str, str]]) -> _Status:
     flags = ("--porcelain=v2", "--branch", "--ahead-behind", "--untracked-files=normal", "--no-renames", "-z")
-    headers, changes = {}, []
+    headers, changes, edited = {}, [], []
+    no_filters = switched_off(
+        [*config, *(each for inner in submodules(path) for each in config_in_effect(inner))]
+    )
     # The ceiling keeps git from climbing out of a broken .git to report on an enclosing clone.
-    env = os.environ | {"GIT_CEILING_DIRECTORIES": os.path.dirname(path)}
+    env = offline() | {"GIT_CEILING_DIRECTORIES": os.path.dirname(path)}
+    env |= config_variables(no_filters, config_count(env))
     if not (result := git(path, "status", *flags, env=env)).ok:
         raise GitError(result.complaint)
     for entry in result.out.split("\0")[:-1]:
@@ -202,14 +218,19 @@ def _status(path: str) -> _Status:
             headers[key] = value
         else:
             changes.append(entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1])
+            if entry.startswith("1 .M N") and len(set(entry.split(" ")[3:6])) == 1:  # only its content
+                edited.append(changes[-1])
+    changed = second_look(path, edited) if edited and no_filters else {}
+    unseen = [folder or file for folder, file in _UNSEEN.findall(result.err)]
+    unseen += (name for name, answer in changed.items() if answer is None)
     if headers["branch.head"] == "(unknown)":
         raise GitError("the ref of its branch is empty or unreadable")
     return _Status(
         head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
         branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         counts=tuple(abs(int(count)) for count in headers.get("branch.ab", "").split()),
-        changes=tuple(changes),
-        unseen=tuple(dict.fromkeys(folder or file for folder, file in _UNSEEN.findall(result.err))),
+        changes=tuple(name for name in changes if changed.get(name, True)),
+        unseen=tuple(dict.fromkeys(unseen)),
     )
 
 

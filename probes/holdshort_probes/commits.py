@@ -24,10 +24,11 @@ class Commit(Struct, frozen=True):
         return self.message.partition("\n")[0]
 
 
-def read_commits(path: str, ids: Sequence[str]) -> list[Commit]:
+def read_commits(path: str, ids: Sequence[str], objects: str | None = None) -> list[Commit]:
     if not ids:
         return []  # or git would show HEAD
-    entries = _ask(path, "log", *_AS_GIVEN, "--format=%H%n%an <%ae>%n%at%n%B", about=ids).split("\0")
+    form = "--format=%H%n%an <%ae>%n%at%n%B"
+    entries = _ask(path, "log", *_AS_GIVEN, form, about=ids, objects=objects).split("\0")
     fields = (entry.split("\n", 3) for entry in entries if entry)
     return [Commit(commit, author, int(at or 0), message.strip()) for commit, author, at, message in fields]
 
@@ -47,8 +48,9 @@ def object_sizes(path: str, ids: Iterable[str]) -> dict[str, int]:
     return {name: int(size) for name, size in sizes.items()}
 
 
-def _ask(path: str, command: str, *args: str, about: Iterable[str] = ()) -> str:
+def _ask(path: str, command: str, *args: str, about: Iterable[str] = (), objects: str | None = None) -> str:
     env = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_DIR": "." if isinstance(path, GitDir) else ".git"}
+    env |= {"GIT_NO_LAZY_FETCH": "1"} | ({"GIT_OBJECT_DIRECTORY": objects} if objects else {})
     with scratch_file() as ids:
         ids.write(os.fsencode("".join(f"{each}\n" for each in about)))
         ids.seek(0)

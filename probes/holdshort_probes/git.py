@@ -1,4 +1,4 @@
-"""Running git so that it never prompts, takes no optional lock and runs none of a clone's hooks."""
+"""Running git so that it never prompts, takes no optional lock, runs none of a clone's hooks and erases no login."""
 
 import os
 import re
@@ -22,7 +22,20 @@ _QUIET = {
     "GIT_NO_REPLACE_OBJECTS": "1",
     "LC_ALL": "C",
 }
-_HANDS_OFF = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
+# Hooks that are defined in config run whatever hooksPath is.
+_HOOK_EVENTS = "reference-transaction post-index-change post-merge post-checkout pre-push pre-auto-gc".split()
+_HANDS_OFF = (
+    *(
+        "core.hooksPath=/dev/null",
+        "core.fsmonitor=false",
+        "core.alternateRefsCommand=exit",
+        "http.saveCookies=false",
+    ),
+    *(f"hook.{event}.enabled=false" for event in _HOOK_EVENTS),
+    # The user's helpers are only asked for a login: after a 401, git would have them erase it.
+    "credential.helper=",
+    'credential.helper=!f() { test "$1" = get && GIT_CONFIG_PARAMETERS=$HOLDSHORT_GIT_C git credential fill; }; f',
+)
 
 
 class GitError(Exception):
@@ -48,11 +61,28 @@ def git_environment(base: Mapping[str, str] | None = None) -> dict[str, str]:
 
 
 def git(
-    path: str, *args: str, env: Mapping[str, str] | None = None, cwd: str | None = None, **options: Any
+    path: str,
+    *args: str,
+    env: Mapping[str, str] | None = None,
+    cwd: str | None = None,
+    objects: str | None = None,
+    **options: Any,
 ) -> Result:
-    """With a GitDir, `cwd` may name the folder that ssh and credential helpers start in."""
+    """With a GitDir, `cwd` may name the folder that ssh and credential helpers start in.
+
+    `objects` is a folder to read and write objects in, which has the repository's own as its alternate.
+    """
     named = ["--git-dir", os.path.abspath(path)] if isinstance(path, GitDir) else []
-    return run(["git", "-C", cwd or path, *named, *_HANDS_OFF, *args], env=git_environment(env), **options)
+    ours = () if args[0] == "config" else (word for setting in _HANDS_OFF for word in ("-c", setting))
+    env = git_environment(env)
+    env["HOLDSHORT_GIT_C"] = env.get("GIT_CONFIG_PARAMETERS", "")  # the caller's own `git -c`
+    env |= {"GIT_OBJECT_DIRECTORY": objects} if objects else {}
+    return run(["git", "-C", cwd or path, *named, *ours, *args], env=env, **options)
+
+
+def offline() -> dict[str, str]:
+    """Our environment, in which a partial clone does not fetch what it lacks."""
+    return os.environ | {"GIT_NO_LAZY_FETCH": "1"}
 
 
 def git_output(path: str, *args: str, **options: Any) -> str:
@@ -89,9 +119,9 @@ def author(path: str, env: Mapping[str, str] | None = None) -> str:
     return git_output(path, "var", "GIT_AUTHOR_IDENT", env=env).rsplit(" ", 2)[0]
 
 
-def author_if_any(path: str) -> str | None:
+def author_if_any(path: str, env: Mapping[str, str] | None = None) -> str | None:
     try:
-        return author(path)
+        return author(path, env)
     except GitError:
         return None
 

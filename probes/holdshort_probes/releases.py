@@ -3,10 +3,11 @@
 import re
 import time
 
+from msgspec.structs import replace
+
 from holdshort_probes.clones import Clone, Upstream
-from holdshort_probes.git import GitError, git, git_output
-from holdshort_probes.remotes import Answer
-from holdshort_probes.ssh import Connections
+from holdshort_probes.git import GitError, git
+from holdshort_probes.remotes import Answer, Remotes
 
 RELEASES = "refs/tags/v*"
 
@@ -24,16 +25,15 @@ def releases_of(clone: Clone) -> Upstream | None:
     return Upstream(clone.common_dir, "origin", RELEASES, url, None, None, access=(clone.path,))
 
 
-def newest_release(clone: Clone, upstream: Upstream, connections: Connections, deadline: float) -> Answer:
+def newest_release(clone: Clone, upstream: Upstream, remotes: Remotes) -> Answer:
     arguments = ("ls-remote", "--tags", "--", upstream.remote, RELEASES)
     ssh_command = git(clone.path, "config", "core.sshCommand").out.strip() or None
     try:
-        with connections.reach(upstream.url, clone.path, ssh_command, deadline) as env:
-            listing = git_output(clone.path, *arguments, env=env, deadline=deadline)
+        listing = remotes.exchange(clone, replace(upstream, ssh_command=ssh_command), *arguments)
     except (GitError, OSError) as error:
-        return Answer(time.time(), fetched=False, error=str(error))
+        return Answer(time.time(), error=str(error))
     commits = {tag: commit for commit, tag in _RELEASE.findall(listing)}  # an annotated tag's comes second
     if not commits:
-        return Answer(time.time(), fetched=False)
+        return Answer(time.time())
     newest = max(commits, key=lambda tag: [int(part) for part in tag[1:].split(".")])
-    return Release(time.time(), fetched=False, tip=commits[newest], tag=newest)
+    return Release(time.time(), tip=commits[newest], tag=newest)

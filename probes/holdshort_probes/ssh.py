@@ -3,10 +3,12 @@
 import os
 import shlex
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
+from holdshort_probes.files import modified
 from holdshort_probes.git import GitError
 from holdshort_probes.ssh_sockets import Login, master_answers, socket_name
 from holdshort_probes.urls import server, ssh_destination, uses_ssh
@@ -14,6 +16,7 @@ from holdshort_probes.urls import server, ssh_destination, uses_ssh
 # A stock sshd allows 10 channels on a connection, and starts to refuse at 10 logins in progress.
 MASTERS, CHANNELS, LOGINS = 4, 8, 8
 LINGER = 60
+OLDEST = 60  # a connection stays logged in after its key is revoked, so none is used for longer
 
 _AS_MASTER = (
     *("-o", "ControlMaster=yes", "-o", f"ControlPersist={LINGER}"),
@@ -25,7 +28,7 @@ class Connections:
     """For one sweep or one pass. The masters themselves outlive it by a minute, for the next."""
 
     def __init__(self, *, share: bool) -> None:
-        self._share = share
+        self.share = share
         self._lock = threading.Condition()
         self._turns: dict[object, threading.Lock] = defaultdict(threading.Lock)
         self._logins: dict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(LOGINS))
@@ -42,7 +45,7 @@ class Connections:
         destination = ssh_destination(url)
         command = os.getenv("GIT_SSH_COMMAND") or own_command or shlex.quote(os.getenv("GIT_SSH") or "ssh")
         login = Login(command, tuple(destination or ()), clone)
-        base = self._socket_for(login) if destination and self._share else None
+        base = self._socket_for(login) if destination and self.share else None
         if base is None:
             with self._logins[server(url)] if uses_ssh(url) else nullcontext():
                 yield None
@@ -91,7 +94,11 @@ class Connections:
     def _open(self, base: str, path: str, login: Login, host: str, deadline: float) -> None:
         with self._turns[path]:
             if master_answers(path):
-                return
+                if abs(time.time() - (modified(path) or 0)) < OLDEST:
+                    return
+                login.run("-o", f"ControlPath={path}", "-O", "stop", deadline=deadline)  # its channels finish
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
             # One failed login answers for every clone that would make the same one.
             if refusal := self._refusals.get(base):
                 raise GitError(refusal)

@@ -1,4 +1,9 @@
+import os
+import time
+
 import pytest
+
+from holdshort_probes import ssh
 
 
 @pytest.fixture
@@ -62,3 +67,13 @@ def test_a_refused_login_is_not_repeated_for_every_clone(box, sshd, clones):
         verdicts(box) == ["unknown"] * 6
         and sshd.log.read_text().count("Connection closed by authenticating") == 1
     )
+
+
+def test_a_shared_connection_does_not_outlive_a_revoked_key_for_long(box, sshd, clones):
+    (clone,) = clones(1)
+    assert box.json("pass", cwd=clone)["ok"]
+    (sshd.folder / "authorized").write_text("")
+    assert box.json("pass", cwd=clone)["ok"]
+    for master in box.root.glob("holdshort-ssh-*/*"):
+        os.utime(master, (0, time.time() - ssh.OLDEST))
+    assert "fetch" in box.json("pass", cwd=clone)["blocked"]

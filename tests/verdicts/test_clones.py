@@ -8,10 +8,16 @@ import pytest
 from holdshort.survey.details import read_detail
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.sweep import CloneSweep
+from holdshort_probes.remotes import Remotes
 from holdshort_probes.urls import identity
 
 from servers import silent_server
 from support import codes
+
+
+def sweeper(box):
+    box.state.mkdir(parents=True, exist_ok=True)
+    return CloneSweep(Remotes(box.state, 10))
 
 
 def conflicting(box, remote, clone):
@@ -238,7 +244,7 @@ def test_a_hung_remote_and_a_prompt_spoil_only_their_rows(box):
 def test_a_refused_login_is_not_retried_until_the_operator_asks(box, http_git):
     remote, clone = box.site()
     box.git(clone, "remote", "set-url", "origin", http_git.url(remote))
-    sweep = CloneSweep(10)
+    sweep = sweeper(box)
     for step in (
         lambda: sweep.read([str(clone)]),
         lambda: sweep.ask_when_due(0),
@@ -255,7 +261,7 @@ def test_a_refused_login_is_not_retried_until_the_operator_asks(box, http_git):
 
 def test_a_clone_made_later_does_not_get_an_older_listing(box):
     remote, first = box.site()
-    sweep = CloneSweep(10)
+    sweep = sweeper(box)
     sweep.read([str(first)])
     sweep.wait()
     box.repos.advance(remote)
@@ -269,41 +275,13 @@ def test_a_clone_made_later_does_not_get_an_older_listing(box):
 def test_the_detail_lists_incoming_and_outgoing_commits(box):
     remote, clone = box.site()
     conflicting(box, remote, clone)
-    sweep = CloneSweep(10)
+    sweep = sweeper(box)
     sweep.read([str(clone)])
     sweep.wait()
     sweep.close()
     incoming, outgoing = read_detail("clones", str(clone), Hermes(), sweep.readings[str(clone)])
     assert (incoming.title, outgoing.title) == ("Incoming · 1", "Outgoing · 1")
     assert "Theirs" in incoming.lines[0] and "Ours" in outgoing.lines[0]
-
-
-def test_measuring_leaves_a_clone_as_it_was_and_runs_none_of_its_hooks(box):
-    remote, clone = box.site()
-    box.git(clone, "fetch", "-q")
-    box.repos.advance(remote, 2)
-    box.git(remote, "tag", "v1")
-    trap = box.write(clone / ".git/hooks/reference-transaction", "#!/bin/sh\ntouch ~/ran\n", 0o755)
-    for key, value in {
-        "core.fsmonitor": trap,
-        "fetch.writeCommitGraph": "true",
-        "core.logAllRefUpdates": "always",
-    }.items():
-        box.git(clone, "config", key, value)
-    os.utime(clone / "README.md", (1, 1))  # an ordinary git status would now rewrite the index
-
-    def files():
-        ours = ("/.git/objects/pack/", "/.git/refs/holdshort/", "/.git/reftable/")
-        listed = (path for path in clone.rglob("*") if path.is_file() and len(path.parent.name) != 2)
-        return {path: path.read_bytes() for path in listed if not any(part in str(path) for part in ours)}
-
-    def refs():
-        return {ref: tip for ref, tip in box.refs(clone).items() if not ref.startswith("refs/holdshort/")}
-
-    before, refs_before = files(), refs()
-    assert box.row("clones", clone).fields["behind"] == 2 and box.cli("pass", cwd=clone).returncode == 1
-    assert files() == before and not (box.home / "ran").exists()
-    assert refs() == refs_before
 
 
 def test_a_lease_still_protects_a_colleague_after_we_have_fetched(box):

@@ -38,7 +38,13 @@ class LocalHost:
         self._scope = Scope(PROCESS)
         self._watcher: Watcher | None = None
         secrets.learn_meanwhile(Hermes().learn_secrets)
-        self.config()  # a broken config stops us here, before anything is drawn
+        config = self.config()  # a broken config stops us here, before anything is drawn
+        with suppress(OSError):  # using the store reports it
+            if not self.store.exists:
+                from holdshort.survey.guards import guards_on_disk
+
+                if guards_on_disk(config, Hermes()):
+                    self.store.note_guards(installed=True)
 
     def config(self) -> Config:
         """Read for each call, so that an edit needs no restart. Every call starts here, and so joins our scope."""

@@ -81,7 +81,7 @@ class Watcher:
 
     def stop(self) -> None:
         self._folders.stop()
-        self.survey.clones.sweep.connections.close()
+        self.survey.clones.sweep.remotes.connections.close()
         self._discovered.set()
         for lane in self._lanes:
             lane.poke()
@@ -142,9 +142,12 @@ class Watcher:
         panel = self.survey.panel("queue")
         self._publish(panel)
         self._judging.poke()
-        # A push that has left the queue may have moved its remote.
-        ended = (row for row in before.values() if panel.row(row.id) is None)
-        if clones := {link.id for row in ended for link in row.links}:
+        # A push that has left the queue or gone stale tells of a remote that has moved.
+        states = {row.id: row.fields.get("state") for row in panel.rows}
+        moved = (
+            row for row in before.values() if states.get(row.id) not in (row.fields.get("state"), "running")
+        )
+        if clones := {link.id for row in moved for link in row.links}:
             self.survey.clones.sweep.ask_about(clones)
 
     def _settle_queue(self) -> None:
@@ -193,6 +196,8 @@ class Watcher:
 
         on(survey.store.folder, self._queue.poke, ("", STAMP))
         on(survey.store.folder, self._hermes.poke, (STAMP,))
+        on(survey.store.folder, self._judging.poke, ("heard",))  # which then follows that folder
+        on(survey.clones.sweep.remotes.heard.folder, survey.clones.sweep.ask_where_others_heard_otherwise)
         config = survey.config.places.config
         for step in (config, *config.parents[:2]):  # its folder may be made while we run
             on(step.parent, self._hermes.poke, ("", step.name))

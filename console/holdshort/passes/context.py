@@ -21,8 +21,7 @@ from holdshort_probes.confidential import Confidential
 from holdshort_probes.files import is_there
 from holdshort_probes.git import GitError
 from holdshort_probes.hermes import is_checkout
-from holdshort_probes.remotes import Reading, ask, compare
-from holdshort_probes.ssh import Connections
+from holdshort_probes.remotes import Reading, Remotes, compare
 
 
 class Outcome(NamedTuple):
@@ -65,7 +64,7 @@ class Context:
         self.config = config
         self.store = store
         self.deadline = seconds(spec.timeout)
-        self.connections = Connections(share=config.file.clones.share_ssh)
+        self.remotes = Remotes(store.folder, self.deadline, share_ssh=config.file.clones.share_ssh)
         self.values = {"today": date.today().isoformat(), **request.params}
         self._clone: Clone | NoClone | None = None
         self._reading: Reading | None = None
@@ -89,13 +88,13 @@ class Context:
         return self._clone
 
     def reading(self) -> Reading:
-        """The clone beside a fetch made in this run."""
+        """The clone beside its remote's answer in this run."""
         clone = self.clone()
         with self._reading_turn:
             if self._reading is None and clone.upstream and clone.head:
                 list_only = is_checkout(Path(self.path))
-                answer = ask(clone, clone.upstream, self.connections, self.deadline, list_only=list_only)
-                self._reading = compare(clone, answer)
+                self._reading = compare(clone, self.remotes.ask(clone, clone.upstream, list_only=list_only))
+                self.remotes.cache.trim()
         return self._reading or Reading(clone)
 
     def fill(self, template: str) -> str:

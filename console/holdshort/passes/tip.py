@@ -9,12 +9,15 @@ from holdshort.passes.context import Context, Outcome, Planned
 from holdshort.survey.records import clone_records
 from holdshort.text import moment, short, some, tilde
 from holdshort.verdicts.clones import CloneRecords, clone_findings
+from holdshort_probes.clones import Clone
 from holdshort_probes.git import git, git_output
-from holdshort_probes.remotes import Reading
+from holdshort_probes.remotes import FETCH_OBJECTS, Reading
+
+PULL_DEADLINE = 300
 
 _CANNOT_COMPARE = ("detached", "unborn", "no_upstream")
 _FETCH_CODES = ("fetch_failed", "login_refused", *_CANNOT_COMPARE)
-_DISTANCES = ("behind", "ahead", "diverged", "differs", "rejected", "awaiting")
+_DISTANCES = ("behind", "ahead", "diverged", "differs", "unrelated", "rejected", "awaiting")
 _TIP_CODES = (*_DISTANCES, "upstream_gone", *_CANNOT_COMPARE)
 
 
@@ -23,12 +26,18 @@ def plan(run: Context) -> Iterator[Planned]:
     return (Planned(name, "tip", partial(measure, run)) for name, measure in facts.items())
 
 
-def fast_forward(path: str, tip: str) -> None:
+def fast_forward(clone: Clone, tip: str) -> None:
     """What `git pull --ff-only` would do, to the commit that was measured."""
-    git_output(
-        path, "merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", tip, deadline=300
-    )
-    move_tracking_ref(path, tip)
+    fetch_into(clone)
+    flags = ("--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash")
+    git_output(clone.path, "merge", *flags, tip, deadline=PULL_DEADLINE)
+    move_tracking_ref(clone.path, tip)
+
+
+def fetch_into(clone: Clone) -> None:
+    """A look keeps what it fetches in our cache, so a clone that is to move must fetch for itself."""
+    if upstream := clone.upstream:
+        git_output(clone.path, *FETCH_OBJECTS, "--", upstream.remote, upstream.ref, deadline=PULL_DEADLINE)
 
 
 def move_tracking_ref(path: str, tip: str) -> None:
@@ -49,7 +58,7 @@ def _judged(run: Context, *codes: str) -> Finding | None:
 def _fetch(run: Context) -> Outcome:
     answer, upstream = run.reading().answer, run.clone().upstream
     if answer and upstream and not answer.error:
-        return Outcome(True, f"{upstream.remote} answered", f"{answer.method}, {moment(answer.at)}")
+        return Outcome(True, f"{upstream.remote} answered", f"git ls-remote, {moment(answer.at)}")
     return _blocked(_judged(run, *_FETCH_CODES), (answer and answer.error) or "git status")
 
 

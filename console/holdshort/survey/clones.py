@@ -19,12 +19,14 @@ from holdshort.verdicts.twins import by_remote
 from holdshort_probes.clones import Clone, NoClone
 from holdshort_probes.discovery import Discovery, discover
 from holdshort_probes.hermes import Checkout, read_checkout
+from holdshort_probes.remotes import Remotes
 
 
 class WatchedClones:
     def __init__(self, config: Config, store: Store, changed: Callable[[], None] = lambda: None) -> None:
-        settings = config.file.clones
-        self.sweep = CloneSweep(seconds(settings.timeout), changed, share_ssh=settings.share_ssh)
+        self.sweep = CloneSweep(Remotes(store.folder, seconds(config.file.clones.timeout)), changed)
+        with suppress(StoreError), store.reading():
+            pass  # it makes the state folder, where the sweep keeps its cache
         self.paths: set[str] = set()
         self._store = store
         self._discovery = Discovery((), ())
@@ -34,6 +36,9 @@ class WatchedClones:
     def choose(self, config: Config, hermes: Hermes) -> set[str]:
         """Search the disk, add the clones that are named, and return those that are new."""
         settings, expand = config.file.clones, config.expand
+        remotes = self.sweep.remotes
+        remotes.deadline, remotes.connections.share = seconds(settings.timeout), settings.share_ssh
+        remotes.cache.trim()
         ignore = [expand(each) if each.startswith(("~", "/")) else f"*/{each}" for each in settings.ignore]
         self._discovery = discover(map(expand, settings.search), ignore)
         self._checkout = read_checkout(hermes.listing.root)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
@@ -30,12 +31,12 @@ def chronicle(panel: Panel, store: Store, scope: str, keep: float, now: float) -
     """`scope` keeps apart what cannot be compared, such as two Hermes roots. Without a store, the panel is as measured."""
     with suppress(StoreError):
         with store.reading() as db:
-            full, before, found = _compare(db, panel, scope, now)
+            full, before, found = _compare(db, panel, scope, now, store.folder)
             muted = snoozes.in_force(db, now)
         if found.standings:
             with store.writing(announce=False) as db:
                 # Again, in case another process has just recorded the same.
-                full, before, found = _compare(db, panel, scope, now)
+                full, before, found = _compare(db, panel, scope, now, store.folder)
                 _save(db, panel.name, scope, found)
                 log.prune(db, now - keep)
         changed = {row_id: each for row_id, each in found.standings.items() if each}
@@ -56,7 +57,7 @@ def chronicle_toolchain(manifest: "Manifest", store: Store, now: float) -> None:
 
 
 def _compare(
-    db: Connection, panel: Panel, scope: str, now: float
+    db: Connection, panel: Panel, scope: str, now: float, state: Path
 ) -> tuple[Panel, Mapping[str, Standing], Difference]:
     """The panel with the findings that its history adds, how its rows stood before, and what differs."""
     before = standing.load(db, panel.name, scope)
@@ -70,7 +71,7 @@ def _compare(
     found = differences(panel)
     if panel.name not in LOOKS_BACK:
         return panel, before, found
-    news = [each for event in found.events if event.kind in _CAUSES for each in _explained(db, event)]
+    news = [each for event in found.events if event.kind in _CAUSES for each in _explained(db, event, state)]
     kind, window = LOOKS_BACK[panel.name]
     stored = log.search(db, Query(now - window, kinds=(kind,))).events
     recent = [each for each in stored if each.data.get("scope") == scope]
@@ -81,7 +82,7 @@ def _compare(
     return full, before, found
 
 
-def _explained(db: Connection, event: Event) -> Iterator[Event]:
+def _explained(db: Connection, event: Event, state: Path) -> Iterator[Event]:
     """A remote's move is checked against the pushes that were approved here, and for lost commits."""
     clone, old, new = event.subject, event.data.get("old"), event.data.get("new")
     if event.data.get("field") != "remote_head" or not (old and new) or _approved_here(db, new):
@@ -89,7 +90,7 @@ def _explained(db: Connection, event: Event) -> Iterator[Event]:
         return
     guarded = clone in guards.installed(db, "clone")
     yield replace(event, summary=f"{event.summary}, outside approval") if guarded else event
-    if dropped_commits(clone, old, new):
+    if dropped_commits(clone, old, new, state):
         yield replace(event, kind="forced", summary=f"its remote was force-pushed, dropping {short(old)}")
 
 

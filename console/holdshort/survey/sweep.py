@@ -3,8 +3,9 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 from msgspec import Struct
@@ -13,9 +14,9 @@ from msgspec.structs import replace
 from holdshort_probes.clones import Clone, NoClone, Upstream, read_clone
 from holdshort_probes.hermes import Checkout
 from holdshort_probes.releases import RELEASES, newest_release, releases_of
-from holdshort_probes.remotes import AFTER_REFUSAL, Answer, Reading, compare, fetch, list_tip
+from holdshort_probes.remotes import AFTER_REFUSAL, Answer, Reading, Remotes, compare
 from holdshort_probes.runner import pool
-from holdshort_probes.ssh import CHANNELS, MASTERS, Connections
+from holdshort_probes.ssh import CHANNELS, MASTERS
 from holdshort_probes.urls import server, uses_ssh
 
 LOCAL_THREADS = 4
@@ -33,24 +34,19 @@ class _Followed(Struct):
 
 
 class CloneSweep:
-    def __init__(
-        self, deadline: float, changed: Callable[[], None] = lambda: None, *, share_ssh: bool = True
-    ) -> None:
-        self.connections = Connections(share=share_ssh)
+    def __init__(self, remotes: Remotes, changed: Callable[[], None] = lambda: None) -> None:
+        self.remotes = remotes
         self.readings: dict[str, Reading] = {}
         self.checkout: Checkout | None = None  # Hermes's own, which is never fetched
-        self._deadline = deadline
         self._changed = changed
         self._followed: dict[Upstream, _Followed] = defaultdict(_Followed)
         self._listings: dict[object, tuple[float, Future[Answer]]] = {}
-        self._fetched: dict[str, str | None] = {}  # the last tip, by common folder
         self._wanted_at: dict[str, float] = {}
         self._queued: set[str] = set()
         self._turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._pools: dict[str | None, ThreadPoolExecutor] = {}  # by server; None for work in the clone
         self._busy = 0
         self._closed = False
-        self._crash: BaseException | None = None
         self._lock = threading.Condition()
 
     @property
@@ -84,6 +80,23 @@ class CloneSweep:
                 if not (answer.login_refused or followed.clones.keys().isdisjoint(paths)):
                     self._ask(upstream, void_answer=True)
 
+    def ask_where_others_heard_otherwise(self, note: str) -> None:
+        """`note` names the one that has changed; any, if it is empty."""
+        heard = self.remotes.heard
+        with self._lock:
+            answered = (
+                (key, each.clones, each.answer) for key, each in self._followed.items() if each.answer
+            )
+            paths = [
+                path
+                for upstream, clones, answer in answered
+                if note in ("", heard.name_of(upstream))
+                and heard.last(upstream) not in (None, answer.outcome)
+                for path in clones
+            ]
+            if paths:
+                self.ask_about(paths)
+
     def ask_when_due(self, every: float) -> None:
         """Later after each failure, and much later after a refused login."""
         with self._lock:
@@ -95,20 +108,18 @@ class CloneSweep:
 
     def wait(self, patience: float | None = None) -> bool:
         with self._lock:
-            finished = self._lock.wait_for(lambda: self.idle, patience)
-            if self._crash:
-                raise self._crash
-            return finished
+            return self._lock.wait_for(lambda: self.idle, patience)
 
     def close(self) -> None:
         with self._lock:
             self._closed = True
         for threads in self._pools.values():
             threads.shutdown(cancel_futures=True)
+        self.remotes.cache.trim()
 
     def _start_round(self) -> list[tuple[Upstream, _Followed, Answer]]:
         """Forget what only the last round shared, and list the upstreams that have answered."""
-        self.connections.forget()
+        self.remotes.start_round()
         self._listings.clear()
         for upstream in [key for key, each in self._followed.items() if not (each.clones or each.asking)]:
             del self._followed[upstream]
@@ -117,7 +128,7 @@ class CloneSweep:
         ]
 
     def _read(self, path: str) -> None:
-        with self._turns[path]:
+        with self._working_on(path):
             with self._lock:
                 self._queued.discard(path)
             clone = read_clone(path)
@@ -126,6 +137,14 @@ class CloneSweep:
                 follows_releases = clone.branch is None or self.checkout.stable
                 clone = replace(clone, upstream=releases_of(clone)) if follows_releases else clone
             self._settle(clone)
+
+    @contextmanager
+    def _working_on(self, path: str) -> Iterator[None]:
+        with self._turns[path]:
+            try:
+                yield
+            except Exception as error:  # or its row would wait for ever
+                self._settle(NoClone(path, time.time(), _unforeseen(error), missing=False))
 
     def _is_checkout(self, clone: Clone) -> bool:
         return self.checkout is not None and self.checkout.path == clone.path
@@ -165,18 +184,19 @@ class CloneSweep:
             self._submit(upstream.url, partial(self._answer, next(iter(followed.clones.values())), upstream))
 
     def _answer(self, clone: Clone, upstream: Upstream) -> None:
-        answer = self._listing(clone, upstream)
-        at_hand = (None, clone.head, upstream.tracking_tip, self._fetched.get(upstream.common_dir))
-        if answer.tip not in at_hand and not (clone.shallow or self._is_checkout(clone)):
-            answer = fetch(clone, upstream, self.connections, self._deadline)
-            self._fetched[upstream.common_dir] = answer.tip
+        try:
+            answer = self._listing(clone, upstream)
+            if not self._is_checkout(clone):
+                answer = self.remotes.with_history(clone, upstream, answer)
+        except Exception as error:  # or it would never be asked again
+            answer = Answer(time.time(), error=_unforeseen(error))
         with self._lock:
             followed = self._followed[upstream]
             followed.answer, followed.asking = answer, False
-            followed.failures = followed.failures + 1 if answer.error else 0
+            followed.failures = followed.failures + 1 if answer.error or answer.fetch_error else 0
             paths = list(followed.clones)
         for path in paths:
-            with self._turns[path]:
+            with self._working_on(path):
                 if reading := self.readings.get(path):
                     self._settle(reading.clone)
 
@@ -189,11 +209,18 @@ class CloneSweep:
             _, shared = self._listings[key]
         if shared is mine:
             try:
-                listing = newest_release if upstream.ref == RELEASES else list_tip
-                mine.set_result(listing(clone, upstream, self.connections, self._deadline))
+                mine.set_result(self._list(clone, upstream))
             except Exception as error:  # or those who share it would wait for ever
                 mine.set_exception(error)
         return shared.result()
+
+    def _list(self, clone: Clone, upstream: Upstream) -> Answer:
+        if upstream.ref == RELEASES:
+            return newest_release(clone, upstream, self.remotes)
+        answer = self.remotes.list_tip(clone, upstream)
+        if not answer.error:  # or two consoles with different logins would prompt each other for ever
+            self.remotes.heard.note(upstream, answer.outcome)
+        return answer
 
     def _submit(self, url: str | None, task: Callable[[], None]) -> None:
         if self._closed:
@@ -204,12 +231,15 @@ class CloneSweep:
         self._busy += 1
         self._pools[lane].submit(task).add_done_callback(self._finished)
 
-    def _finished(self, task: Future[None]) -> None:
+    def _finished(self, _: Future[None]) -> None:
         with self._lock:
             self._busy -= 1
-            self._crash = self._crash or (None if task.cancelled() else task.exception())
             self._lock.notify_all()
         self._changed()
+
+
+def _unforeseen(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def _threads_for(url: str | None) -> int:

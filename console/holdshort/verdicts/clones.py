@@ -107,8 +107,9 @@ def _evidence(clone: Clone, reading: Reading, records: CloneRecords, now: float)
         "Measured": distance and f"{distance.ahead} ahead, {distance.behind} behind",
         "git status says": upstream and clone.branch and _status_claim(clone),
         "Hermes says": _hermes_claim(clone, records, now),
-        "Asked": answer and f"{answer.method}, {moment(answer.at)}",
+        "Asked": answer and f"git ls-remote, {moment(answer.at)}",
         "Git said": answer and answer.error,
+        "Not counted": answer and answer.fetch_error and f"the fetch failed: {answer.fetch_error}",
         "Last good answer": answer and answer.error and moment(records.last_fetches.get(clone.path)),
         "Changes": some(clone.changes, 10),
         "History": clone.shallow and "shallow: listed, never fetched",
@@ -214,7 +215,10 @@ def _difference(
         measured = f"{distance.behind} behind" if distance else "differs from"
         return finding("clone.hermes_outdated", f"{measured} {remote} (Hermes says {says})")
     if distance is None:
-        return finding("clone.differs", f"differs from {remote}, distance unknown {claim}", path=path)
+        cause = f": {short_reason(answer.fetch_error)}" if answer.fetch_error else ""
+        return finding("clone.differs", f"differs from {remote}, distance unknown{cause} {claim}", path=path)
+    if not distance.related:
+        return finding("clone.unrelated", f"shares no history with {upstream.name}", path=path)
     if not distance.ahead:
         if clone.cached_behind and not clone.cached_ahead:
             claim = f"{remote} (git status says {clone.cached_behind})"

@@ -2,12 +2,12 @@
 
 from holdshort.errors import Refused
 from holdshort.model.requests import Fix
-from holdshort.passes.tip import fast_forward, move_tracking_ref
+from holdshort.passes.tip import fast_forward, fetch_into, move_tracking_ref
 from holdshort.passes.writer import WriterLock
 from holdshort.text import short
 from holdshort.verdicts.fixes import rescue_branch
 from holdshort_probes.clones import Clone, read_clone
-from holdshort_probes.git import git_output
+from holdshort_probes.git import git, git_output
 
 
 def move_clone(fix: Fix) -> str:
@@ -24,8 +24,11 @@ def move_clone(fix: Fix) -> str:
             raise Refused("the clone has uncommitted changes")
         saved = ""
         if fix.name == "fast-forward":
-            fast_forward(clone.path, fix.value)
+            fast_forward(clone, fix.value)
         else:
+            fetch_into(clone)
+            if not git(clone.path, "merge-base", fix.expects, fix.value).ok:
+                raise Refused(f"HEAD shares no history with {short(fix.value)}; nothing was reset")
             git_output(clone.path, "update-ref", f"refs/heads/{rescue_branch(fix.expects)}", fix.expects)
             # Unlike reset, this stops rather than overwrite a file that git ignores.
             checkout = ("checkout", "--quiet", "--no-overwrite-ignore", "-B")
