@@ -1,5 +1,6 @@
 """Reading files that other programs own, without hanging on one or being flooded by it."""
 
+import io
 import json
 import os
 import stat
@@ -9,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 MAX_BYTES = 32 * 2**20
+UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
 class Problem(Struct, frozen=True):
@@ -49,6 +51,14 @@ def read_text(path: Path) -> str | None:
         return None if data is None else data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Unreadable(path, f"not UTF-8 at byte {error.start}", malformed=True) from None
+
+
+def as_text(data: bytes) -> str:
+    """A file that a person saved: UTF-8 or UTF-16, with any line endings. Other bytes become UNDECODED.
+
+    A legacy encoding is not guessed, because a wrong guess would change a name without a word.
+    """
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace").read()
 
 
 def read_json(path: Path, missing: Any = None) -> Any:

@@ -14,6 +14,8 @@ def pairs(flag: str, words: list[str]) -> dict[str, str]:
     for key, equals, value in (word.partition("=") for word in words):
         if not equals or not key:
             raise BadUsage(f"{flag} takes KEY=VALUE, not {key}{equals}{value}")
+        if not value.strip():
+            raise BadUsage(f"{flag} gives {key} an empty value")
         if values.setdefault(key, value) != value:
             raise BadUsage(f"{flag} gives {key} twice")
     return values

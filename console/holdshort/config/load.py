@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -12,9 +13,19 @@ from msgspec import Struct
 from holdshort.config import schema
 from holdshort.config.places import Places
 from holdshort.errors import BadUsage
-from holdshort_probes.files import Unreadable, dig, read_text
+from holdshort_probes.files import UNDECODED, Unreadable, as_text, dig, read_bytes
 
 T = TypeVar("T")
+
+# A program may be given an empty argument.
+_COMMAND_ARGUMENT = re.compile(r"(.*\.(check|command)|pass\..*\.commands\..*)\[[1-9]\d*\]")
+_PLAINER_WORDS = {
+    "Object missing required field": "missing key",
+    "`object`": "a table",
+    "`array`, got `str`": '`array`, got `str`; write a list, such as ["one", "two"]',
+    "Cannot overwrite a value": "A key is given twice",
+    "Invalid value": 'Invalid value: it must be "quoted text", a number, true, false, a list or a table',
+}
 
 
 class Config(Struct, frozen=True):
@@ -47,10 +58,10 @@ class Config(Struct, frozen=True):
 
 def load_config(places: Places) -> Config:
     try:
-        text = read_text(places.config)
-        if text is None and places.config_required:
+        data = read_bytes(places.config)
+        if data is None and places.config_required:
             raise ValueError("no such file")
-        return Config(places, parse_config(text or ""))
+        return Config(places, parse_config(as_text(data or b"")))
     except Unreadable as error:
         raise BadUsage(str(error)) from None
     except ValueError as error:
@@ -58,17 +69,53 @@ def load_config(places: Places) -> Config:
 
 
 def parse_config(text: str) -> schema.File:
-    document = tomllib.loads(text)
+    document = _parse_toml(text)
+    _check_texts(document, "")
     # Named entries one by one first: msgspec would not say which of them is wrong.
     for name, table in _entries(document, "pass"):
         for command, argv in _entries(table, "commands"):
             _convert(argv, tuple[str, ...], f"pass.{name}.commands.{command}")
+        if dig(table, "no_post") == {}:
+            raise ValueError(f"pass.{name}.no_post is empty; fill it in or remove it")
         _convert(table, schema.Pass, f"pass.{name}")
     for name, table in _entries(document, "push"):
         _convert(table, schema.PushRules, f"push.{name}")
     file = _convert(document, schema.File, "")
     _check_paths(file)
     return file
+
+
+def _parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(_in_plain_words(str(error)) + _odd_character(text, str(error))) from None
+
+
+def _odd_character(text: str, complaint: str) -> str:
+    """Curly quotes and no-break spaces come with pasted text, and look like the real thing."""
+    place = re.search(r"at line (\d+)", complaint)
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    for character in line.partition("#")[0]:
+        if not character.isascii() and unicodedata.category(character) in ("Pi", "Pf", "Zs", "Cf"):
+            return f"; that line has a {unicodedata.name(character)}, so type it again in plain characters"
+    return ""
+
+
+def _check_texts(value: Any, key: str) -> None:
+    """An empty text would read as a key that is not set, and switch its check off."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            _check_texts(name, f"a key in {key or 'the file'}")
+            _check_texts(inner, f"{key}.{name}" if key else name)
+    elif isinstance(value, list):
+        for index, inner in enumerate(value):
+            _check_texts(inner, f"{key}[{index}]")
+    elif isinstance(value, str):
+        if UNDECODED in value:
+            raise ValueError(f"{key} has a character in an unknown encoding; save the file as UTF-8")
+        if not value.strip() and not _COMMAND_ARGUMENT.fullmatch(key):
+            raise ValueError(f"{key} is empty; fill it in or remove it")
 
 
 def _entries(table: Any, key: str) -> Iterable[tuple[str, Any]]:
@@ -99,6 +146,10 @@ def _convert(table: Any, kind: type[T], prefix: str) -> T:
         key = (prefix + where.rstrip("`")).strip(".")
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", complaint, re.DOTALL):
             raise ValueError(f"unknown key {f'{key}.{unknown[1]}'.lstrip('.')}") from None
-        for theirs, ours in (("Object missing required field", "missing key"), ("`object`", "a table")):
-            complaint = complaint.replace(theirs, ours)
-        raise ValueError(f"{key}: {complaint}") from None
+        raise ValueError(f"{key}: {_in_plain_words(complaint)}") from None
+
+
+def _in_plain_words(complaint: str) -> str:
+    for theirs, ours in _PLAINER_WORDS.items():
+        complaint = complaint.replace(theirs, ours)
+    return complaint

@@ -32,7 +32,7 @@ class Clones(Table, frozen=True):
     share_ssh: bool = True
 
     def __post_init__(self) -> None:
-        _durations(fetch_every=self.fetch_every, timeout=self.timeout)
+        _nonzero_durations(fetch_every=self.fetch_every, timeout=self.timeout)
 
 
 class GatewaySettings(Table, frozen=True):
@@ -67,7 +67,8 @@ class Pass(Table, frozen=True):
     timeout: str = "30s"
 
     def __post_init__(self) -> None:
-        _durations(timeout=self.timeout)
+        _nonzero_durations(timeout=self.timeout)
+        self._check_occupancy()
         self._check_params()
         self._check_commands()
         for name in (*self.optional, *self.silent):
@@ -78,8 +79,16 @@ class Pass(Table, frozen=True):
             _require(url.startswith(("http://", "https://")), f"http: {url!r} is not an http or https URL")
         _require(all(0 < port < 65536 for port in self.ports_free), "ports_free: ports run from 1 to 65535")
         _require(DISK.fullmatch(self.disk_free or "1GB"), "disk_free is not a size such as 500MB or 2GB")
-        _require(not self.no_post or self.posts or self.census, "no_post needs posts or census to say where")
         _require(self.census_total is None or self.census, "census_total needs census")
+
+    def _check_occupancy(self) -> None:
+        """What can match nothing would always be found free."""
+        for path in self.absent:
+            _require(path == path.strip(), f"absent: {path!r} has a space at one end")
+        for key, value in self.no_post.items():
+            _require(value != [], f"no_post.{key} is empty; fill it in or remove it")
+            _require(not isinstance(value, dict), f"no_post.{key} must be a value, not a table")
+        _require(not self.no_post or self.posts or self.census, "no_post needs posts or census to say where")
 
     def _check_params(self) -> None:
         for name, pattern in self.params.items():
@@ -125,7 +134,8 @@ class Queue(Table, frozen=True):
     keep_objects: str = "30d"
 
     def __post_init__(self) -> None:
-        _durations(timeout=self.timeout, expire_commands=self.expire_commands, keep_objects=self.keep_objects)
+        _nonzero_durations(timeout=self.timeout)
+        _durations(expire_commands=self.expire_commands, keep_objects=self.keep_objects)
 
 
 class Toolchain(Table, frozen=True):
@@ -187,3 +197,9 @@ def _durations(**values: str) -> None:
             seconds(value)
         except ValueError as error:
             raise ValueError(f"{key}: {error}") from None
+
+
+def _nonzero_durations(**values: str) -> None:
+    _durations(**values)
+    for key, value in values.items():
+        _require(seconds(value), f"{key} must be longer than {value}")

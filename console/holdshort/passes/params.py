@@ -14,6 +14,8 @@ def check_params(name: str | None, spec: Pass, given: Mapping[str, str]) -> None
     for key, value in given.items():
         if key not in spec.params:
             raise BadUsage(f"pass {name or 'without a name'} has no param {key}")
+        if not value.strip():
+            raise BadUsage(f"param {key} is empty")
         if not re.fullmatch(spec.params[key], value) or "\0" in value:
             raise BadUsage(f'param {key}: "{value}" does not match {spec.params[key]}')
         if ".." in value.split("/") or value.startswith("/"):
