@@ -1,21 +1,12 @@
-"""Complete listings of files, and their front matter."""
+"""Complete listings of files."""
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from fnmatch import translate
 from functools import partial
-from pathlib import Path
-from typing import Any
 
-from holdshort_probes.files import Unreadable, is_there, read_bytes
-
-_OPENING = re.compile(r"\s*(---|\+\+\+)[ \t]*\r?\n")
-_CLOSING = {
-    "---": re.compile(r"^(---|\.\.\.)[ \t]*\r?$", re.MULTILINE),
-    "+++": re.compile(r"^\+\+\+[ \t]*\r?$", re.MULTILINE),
-}
+from holdshort_probes.files import Unreadable, is_there
 
 
 def list_files(folder: str, pattern: str) -> list[str]:
@@ -31,45 +22,6 @@ def list_files(folder: str, pattern: str) -> list[str]:
 def find_paths(pattern: str) -> list[str]:
     """Files and folders, for an absolute pattern. A folder that is missing holds none; a closed one is an error."""
     return sorted(set(_matches("/", "/", _parts(pattern), anything=True)))
-
-
-def read_post(folder: str, name: str) -> str:
-    data = read_bytes(Path(folder, name))
-    if data is None:
-        raise Unreadable(name, "a link that leads nowhere")
-    return data.decode("utf-8-sig", "replace")
-
-
-def front_matter(text: str, name: str) -> dict[str, str]:
-    """Values as they were written; a list is joined with commas. Empty for a file that has none."""
-    opening = _OPENING.match(text)
-    if opening is None:
-        return {}
-    closing = _CLOSING[opening[1]].search(text, opening.end())
-    if closing is None:
-        raise Unreadable(name, "its front matter is never closed", malformed=True)
-    document = _parse(text[opening.end() : closing.start()], opening[1], name) or {}
-    if not isinstance(document, dict):
-        raise Unreadable(name, "its front matter is not a mapping", malformed=True)
-    values = {key: as_written(value) for key, value in document.items()}
-    return {key: value for key, value in values.items() if value not in ("", "~", "null")}
-
-
-def _parse(block: str, fence: str, name: str) -> Any:
-    if fence == "---":
-        from holdshort_probes.yamlfile import parse_yaml
-
-        return parse_yaml(block, Path(name), typed=False)
-    try:
-        return tomllib.loads(block)
-    except ValueError as error:
-        raise Unreadable(name, f"not TOML: {error}", malformed=True) from None
-
-
-def as_written(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(as_written, value))
-    return str(value).lower() if isinstance(value, bool) else str(value).strip()
 
 
 def _parts(pattern: str) -> list[str]:

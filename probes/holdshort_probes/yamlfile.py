@@ -1,5 +1,6 @@
 """YAML through the C loader, with limits on what a document may expand to."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,28 @@ MAX_NODES = 200_000
 MAX_DEPTH = 200
 
 
-def parse_yaml(text: str, path: Path, *, typed: bool = True) -> Any:
-    """With `typed` off, every scalar stays the text that was written."""
+def parse_yaml(text: str, path: Path) -> Any:
+    return _guarded(text, path, lambda: yaml.load(text, yaml.CSafeLoader))
+
+
+def parse_yaml_as_written(text: str, path: Path | str) -> Any:
+    """Every scalar stays its text, and a mapping is a tuple of pairs, so that a repeated key is kept."""
+    return _guarded(text, path, lambda: _as_written(yaml.compose(text, yaml.CBaseLoader)))
+
+
+def _as_written(node: yaml.Node | None) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return tuple((_as_written(key), _as_written(value)) for key, value in node.value)
+    if isinstance(node, yaml.SequenceNode):
+        return [_as_written(member) for member in node.value]
+    return node and node.value
+
+
+def _guarded(text: str, path: Path | str, parse: Callable[[], Any]) -> Any:
     try:
         if _may_be_a_bomb(text):
             _refuse_bombs(text, path)
-        return yaml.load(text, yaml.CSafeLoader if typed else yaml.CBaseLoader)
+        return parse()
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Unreadable(path, f"not YAML: {error.problem}{line}", malformed=True) from None
@@ -32,7 +49,7 @@ def _may_be_a_bomb(text: str) -> bool:
     return len(text) > MAX_NODES or openings > MAX_DEPTH or ("&" in text and "*" in text)
 
 
-def _refuse_bombs(text: str, path: Path) -> None:
+def _refuse_bombs(text: str, path: Path | str) -> None:
     """Count nodes with aliases expanded, from events: the loader itself recurses in C."""
     total = 0
     sizes: dict[str | None, int] = {}

@@ -8,7 +8,7 @@ from holdshort.model.requests import UNSETTLED
 from holdshort.passes.context import Context, Outcome, Planned
 from holdshort.store import queue
 from holdshort.text import count, some, tilde
-from holdshort_probes.census import as_written, list_files
+from holdshort_probes.census import list_files
 from holdshort_probes.git import git, git_output
 
 _STOP = "Stop and report the occupant; do not work round it."
@@ -43,7 +43,9 @@ def _absent(run: Context, template: str) -> Outcome:
 
 
 def _no_post(run: Context) -> Outcome:
-    from holdshort.survey.census import posts_with, wider_words
+    from holdshort.survey.census import wider_words
+    from holdshort.survey.posts import Search
+    from holdshort_probes.front_matter import as_written
 
     glob = run.fill(run.spec.posts or run.spec.census or "")
     wanted = {key: run.fill(as_written(value)) for key, value in run.spec.no_post.items()}
@@ -52,10 +54,16 @@ def _no_post(run: Context) -> Outcome:
     if not names and (wider := wider_words(run.path, glob)):
         raise ValueError(f"no file matches {glob}{wider}")
     described = ", ".join(f"{key}: {value}" for key, value in wanted.items())
-    if not (occupants := list(posts_with(run.path, names, wanted))):
-        return Outcome(True, f"no post with {described}", evidence)
-    own = _own_parked_work(run, os.path.join(run.path, occupants[0]))
-    return Outcome(False, f"{some(occupants)} has {described}{own}", evidence, _STOP)
+    search = Search(wanted)
+    if occupants := [post.name for post in search.matches(run.path, names)]:
+        own = _own_parked_work(run, os.path.join(run.path, occupants[0]))
+        return Outcome(False, f"{some(occupants)} has {described}{own}", evidence, _STOP)
+    # Raised, so that a doubt is never taken for "nothing to do".
+    if search.doubts:
+        raise ValueError(some([f"{name} may be such a post ({why})" for name, why in search.doubts.items()]))
+    if search.unknown_keys:
+        raise ValueError(f"no file matching {glob} has the key {' or '.join(search.unknown_keys)}")
+    return Outcome(True, f"no post with {described}", evidence)
 
 
 def _port(port: int) -> Outcome:

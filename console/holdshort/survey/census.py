@@ -1,16 +1,16 @@
 """A complete count of files, optionally by their front matter."""
 
 import os
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import PurePath
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
-from holdshort_probes.census import front_matter, list_files, read_post
+from holdshort.survey.posts import Post, Search
+from holdshort_probes.census import list_files
 from holdshort_probes.files import Unreadable
 
 
@@ -27,6 +27,7 @@ class Census(Struct):
     missing: int = 0
     unreadable: list[str] = []
     unreadable_causes: dict[str, str] = {}
+    unknown_keys: list[str] = []  # keys of `where` that no file has
     slug_mismatches: list[Mismatch] = []
     canonical_mismatches: list[Mismatch] = []
     wider: dict[str, int] = {}  # when nothing matched: what other looks would find
@@ -42,55 +43,37 @@ def take_census(
     census = Census(folder, glob)
     names = list_files(folder, glob)
     values: Counter[str] = Counter()
-    near_misses = 0
-    for name in progress(names):
-        try:
-            front = front_matter(read_post(folder, name), name)
-        except Unreadable as error:
-            census.unreadable.append(name)
-            census.unreadable_causes[name] = error.problem.cause
-            census.total += not where  # whether it matches cannot be known
-            continue
-        if where and not has_values(front, where):
-            near_misses += all(front.get(key, "").lower() == value.lower() for key, value in where.items())
-            continue
+    search = Search(where or {})
+    ungrouped = {}
+    for post in search.matches(folder, progress(names)):
         census.total += 1
-        if by and by in front:
-            values[front[by]] += 1
-        elif by:
-            census.missing += 1
-        slug = slug_of(name)
-        if front.get("slug", slug) != slug:
-            census.slug_mismatches.append(Mismatch(name, front["slug"]))
-        if "canonicalUrl" in front and _last_segment(front["canonicalUrl"]) != slug:
-            census.canonical_mismatches.append(Mismatch(name, front["canonicalUrl"]))
+        _note_mismatches(census, post)
+        try:
+            if by and (group := post.group(by)):
+                values[group] += 1
+            elif by:
+                census.missing += 1
+        except Unreadable as error:
+            ungrouped[post.name] = error.problem.cause
+    if not where:  # with it, whether they match cannot be known
+        census.total += len(search.doubts)
     census.by = dict(values.most_common())
+    census.unreadable_causes = search.doubts | ungrouped
+    census.unreadable = sorted(census.unreadable_causes)
+    census.unknown_keys = search.unknown_keys
     if not census.total:
-        looks = {"without --where": len(names), "with the values in another case": near_misses}
-        census.wider = {look: found for look, found in looks.items() if found} or wider_looks(folder, glob)
+        census.wider = {"without --where": len(names)} if names else wider_looks(folder, glob)
     return census
 
 
-def has_values(front: Mapping[str, str], wanted: Mapping[str, str]) -> bool:
-    """Exactly, except that a date also names the times within it."""
-    return all(front.get(key) == value or _on_day(front.get(key, ""), value) for key, value in wanted.items())
-
-
-def posts_with(folder: str, names: Iterable[str], wanted: Mapping[str, str]) -> Iterator[str]:
-    """A broken file raises only if it could be such a post."""
-    # Quoting or escaping cannot change these, so a file without one of them need not be parsed.
-    plain = [value for value in wanted.values() if value.replace("-", "").replace(" ", "").isalnum()]
-    for name in names:
-        text = read_post(folder, name)
-        try:
-            if all(value in text for value in plain) and has_values(front_matter(text, name), wanted):
-                yield name
-        except Unreadable as error:
-            raise Unreadable(name, f"may be such a post, but {error.problem.cause}") from None
-
-
-def _on_day(stamp: str, day: str) -> bool:
-    return stamp.startswith((f"{day}T", f"{day} ")) and bool(re.fullmatch(r"\d{4}-\d\d-\d\d", day))
+def _note_mismatches(census: Census, post: Post) -> None:
+    slug = slug_of(post.name)
+    for claimed, *_ in post.given("slug"):
+        if claimed != slug:
+            census.slug_mismatches.append(Mismatch(post.name, claimed))
+    for url, *_ in post.given("canonicalUrl"):
+        if _last_segment(url) != slug:
+            census.canonical_mismatches.append(Mismatch(post.name, url))
 
 
 def slug_of(name: str) -> str:

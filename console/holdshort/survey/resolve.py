@@ -11,13 +11,14 @@ from holdshort.errors import Refused
 from holdshort.store import log, queue
 from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
+from holdshort.survey.posts import Post
 from holdshort_probes import profiles
-from holdshort_probes.census import front_matter, list_files, read_post
+from holdshort_probes.census import list_files
 from holdshort_probes.files import Unreadable
+from holdshort_probes.front_matter import POST_EXTENSIONS, read_post
 from holdshort_probes.git import GitError, git_output, repository_at
 
 Outcome = Literal["found", "malformed", "missing", "ambiguous", "wrong-namespace"]
-POST_EXTENSIONS = (".md", ".mdx", ".markdown")
 
 
 class Resolution(Struct, frozen=True):
@@ -134,8 +135,7 @@ def _slug(token: str, where: Where) -> Hits:
     claimants = []
     for name in [] if files else posts:
         with suppress(Unreadable):
-            text = read_post(where.folder, name)
-            if token in text and front_matter(text, name).get("slug") == token:
+            if token in read_post(where.folder, name) and (token,) in Post(where.folder, name).given("slug"):
                 claimants.append(name)
     return Hits(files, f"the file names in {where.folder}", claimants, "a slug in the front matter of")
 
