@@ -61,3 +61,14 @@ def test_zero_says_where_it_looked_and_what_a_wider_look_finds(box):
 def test_a_missing_folder_is_an_error(box):
     result = box.json("census", "nowhere")
     assert result["exit"] == 1 and "total" not in result and "nowhere: No such file" in result["error"]
+
+
+def test_a_count_is_certain_although_a_group_is_not(box):
+    write(box, "a.md", author="writer", date="01/04/2027")
+    census = box.json("census", "blog", "--where", "author=writer", "--by", "date", "--expect", "1")
+    assert census["exit"] == 0
+    assert census["unreadable"] == ["a.md"]
+
+
+def test_an_empty_key_is_refused(box):
+    assert box.json("census", "blog", "--by", "")["error"] == "--by is empty"

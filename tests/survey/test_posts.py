@@ -101,6 +101,7 @@ FORMS = {
     "same-key-twice": "---\ndate: 2027-01-04\ndate: 2027-1-4\nauthor: writer\n---\n",
     "astro": "---\npubDate: 'Jan 04 2027'\nauthor:\n  name: writer\n  url: /w\n---\n",
     "hugo-toml": "+++\ndate = 2027-01-04T09:00:00+01:00\n[params]\nauthor = 'writer'\n+++\n",
+    "hugo-published": "---\npublished: 2027-01-04\nauthor: writer\n---\n",
     "hugo-json": '{\n  "date": "2027-01-04",\n  "authors": ["writer"]\n}\nText',
     "eleventy-json": '---json\n{"date": "2027-01-04", "author": "writer"}\n---\n',
     "zola": '+++\ndate = 2027-01-04\n[taxonomies]\nauthors = ["writer"]\n+++\n',
@@ -119,7 +120,7 @@ def test_front_matter_as_people_write_and_save_it(verdict, form):
 
 @pytest.mark.parametrize("name", ["2027-01-04-hi.md", "2027-1-4-hi/index.md", "2027/01/04/hi.md"])
 def test_the_date_in_a_path_counts_unless_the_front_matter_has_one(verdict, name):
-    assert verdict("---\nauthor: writer\n---\n", name) == "yes"
+    assert verdict("---\nauthor: writer\npublished: true\n---\n", name) == "yes"
     assert verdict(dated("2026-05-05"), name) == "no"
 
 
@@ -134,6 +135,8 @@ def test_the_date_in_a_path_counts_unless_the_front_matter_has_one(verdict, name
         ("+++\ndate = “2027-01-04”\nauthor = 'writer'\n+++\n", "not TOML"),
         ("---js\n{date: new Date(), author: 'writer'}\n---\n", "JavaScript"),
         ("export const meta = {\n  date: '2027-01-04',\n  author: 'writer',\n}\n", "not in front matter"),
+        ('// Draft\n{"date": "01/04/2027", "author": "writer"}', "not in front matter"),
+        ("---\n---\ndate: 2027-01-04\nauthors:\n  - writer\n---\n", "not in front matter"),
         ("\0" * 64, "not text"),
     ],
 )

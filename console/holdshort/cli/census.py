@@ -37,7 +37,9 @@ def census(args: Namespace) -> int:
     if args.expect != result.total:
         complain(f"counted {result.total}, expected {args.expect}")
         return 1
-    if args.where and (result.unreadable or result.unknown_keys):
+    ungrouped = result.total - sum(result.by.values()) - result.missing if args.by else 0
+    uncounted = len(result.unreadable) - ungrouped
+    if args.where and (uncounted or result.unknown_keys):
         complain(f"counted {result.total}, but that is not certain")
         return 1
     return 0

@@ -24,6 +24,7 @@ _PLAINER_WORDS = {
     "`object`": "a table",
     "`array`, got `str`": '`array`, got `str`; write a list, such as ["one", "two"]',
     "Cannot overwrite a value": "A key is given twice",
+    "Invalid statement": "Invalid statement: a line must be a [table], a key = value or a # comment",
     "Invalid value": 'Invalid value: it must be "quoted text", a number, true, false, a list or a table',
 }
 

@@ -19,7 +19,10 @@ _OTHER_DATE_KEYS = ("publishdate", "pubdate", "pubdatetime", "publishedat")
 _DATE_KEYS = ("date", *_OTHER_DATE_KEYS)
 _ENDINGS_OF_DATED_KEYS = (*_DATE_KEYS, "published", "created", "updated", "modified", "lastmod")
 _DATE_IN_NAME = re.compile(YEAR.pattern + r"[-/]\d\d?[-/]\d\d?(?!\d)")
-_KEYED_LINE = re.compile(r"^[^\w\n]*+([\w-]++)[^\w\n]*?[:=](.*)", re.MULTILINE)
+_KEY_AND_VALUE = re.compile(
+    r"""(?:^|[{,])[^\w\n]{0,40}+([\w-]++)[^\w\n]{0,3}?[:=] *(?=("[^"\n]*"|'[^'\n]*'|.{0,200}))""",
+    re.MULTILINE,
+)
 _LIST_SEPARATOR = re.compile(r"[,;&<>]| and ")
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _YAML_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -44,6 +47,8 @@ class Post:
         if key != "date" or key in self._fields:
             return self._fields.get(key, [])
         others = [members for other in _OTHER_DATE_KEYS for members in self._fields.get(other, [])]
+        # Hugo's `published` is a date, and Jekyll's is true or false.
+        others += [members for members in self._fields.get("published", []) if YEAR.search(members[0])]
         return others or [(day,) for day in _DATE_IN_NAME.findall(self.name)[-1:]]
 
     def group(self, key: str) -> str | None:
@@ -61,9 +66,8 @@ class Post:
             if any(self._text_rules_out(key, value) for key, value in wanted.items()):
                 return False
             raise self.fault
-        has_no_wanted_key = wanted and not any(_plain_key(key) in self._fields for key in wanted)
-        if has_no_wanted_key and all(self._text_has(key, value) for key, value in wanted.items()):
-            raise self._doubt("it has the values, but not in front matter that can be read")
+        if wanted and self._is_bare(wanted) and all(self._text_suggests(*pair) for pair in wanted.items()):
+            raise self._doubt("it may have the values, but not in front matter that can be read")
         doubt = None
         for key, value in wanted.items():
             try:
@@ -124,7 +128,7 @@ class Post:
             # Quoting, escaping and encoding cannot change these.
             words = re.findall(r"[a-z0-9]+", wanted.lower()) if wanted not in ("true", "false") else []
             return any(word not in self._text.lower() for word in words)
-        dates = self._keyed_lines(key)
+        dates = self._values_in_text(key)
         if not dates and _plain_key(key) == "date" and "date" not in self._text.lower():
             dates = _DATE_IN_NAME.findall(self.name)
         elif not dates:
@@ -133,20 +137,23 @@ class Post:
             return not any(self._is_on(key, day, written) for written in dates)
         return False
 
-    def _text_has(self, key: str, wanted: str) -> bool:
-        """In a notation that we do not know, such as MDX's `export const meta`."""
-        for written in self._keyed_lines(key):
-            with suppress(Unreadable):
-                if self._is_among(key, wanted, (written,)):
-                    return True
-        return False
+    def _is_bare(self, keys: Iterable[str]) -> bool:
+        """One field proves no front matter: prose can begin with `Note:`."""
+        return len(self._fields) < 2 and not any(_plain_key(key) in self._fields for key in keys)
 
-    def _keyed_lines(self, key: str) -> list[str]:
-        """The value of each line that looks like `key: value`, anywhere in the file."""
+    def _text_suggests(self, key: str, wanted: str) -> bool:
+        """In a notation that we do not know, such as MDX's `export const meta`."""
+        values = self._values_in_text(key)
+        if wanted_day(key, wanted):
+            values = [value for value in values if re.search(r"\d", value)]  # not a template's YYYY-MM-DD
+        return bool(values) and not self._text_rules_out(key, wanted)
+
+    def _values_in_text(self, key: str) -> list[str]:
+        """From whatever looks like `key: value`, anywhere in the file."""
         plain = _plain_key(key)
         keys = _DATE_KEYS if plain == "date" else (plain,)
-        lines = _KEYED_LINE.findall(self._text)
-        return [value.strip(" \t\"',;[]") for name, value in lines if _plain_key(name) in keys]
+        found = _KEY_AND_VALUE.findall(self._text)
+        return [value.strip(" \t\"',;[]") for name, value in found if _plain_key(name) in keys]
 
     def _spelling(self, key: str, member: str) -> str:
         if UNDECODED in member:
