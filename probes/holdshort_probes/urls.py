@@ -3,7 +3,9 @@
 import os
 import re
 
-_URL = re.compile(r"(?P<scheme>[a-z][\w+.-]*)://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>.*)", re.I | re.S)
+# People paste passwords with a slash in them. Only a number between the colon and a slash is a port.
+_LOGIN = r"(?:[^/:\[]*:(?!\d{1,5}/)[^@/]*/[^@]*@(?:[^/]*@)?|[^/]*@)"
+_URL = re.compile(rf"(?P<scheme>[a-z][\w+.-]*)://{_LOGIN}?(?P<host>[^/]*)(?P<path>.*)", re.I | re.S)
 _SCP = re.compile(r"(?:[^/:@]*@)?(?P<host>\[[^\]]*\]|[^/:]+):(?P<path>.*)", re.S)
 _USUAL_PORTS = re.compile(r":(22|80|443|9418)?$")
 
@@ -32,10 +34,22 @@ def identity(url: str, clone: str) -> str:
     return place.removesuffix(".git").rstrip("/")
 
 
+def same_repository(one: str, other: str, clone: str) -> bool:
+    """As `identity`, but a forge that serves both ssh and HTTP does so on two ports, which can be any."""
+    places = [identity(url, clone) for url in (one, other)]
+    if uses_ssh(one) != uses_ssh(other):
+        places = [re.sub(r"^([^/]+):\d+/", r"\1/", place) for place in places]
+    return places[0] == places[1]
+
+
 def without_login(url: str) -> str:
     """Over HTTP the user name is often the token itself, so it goes too; ssh needs its user."""
-    url = re.sub(r"^(https?://)[^/]*@", r"\1", url, flags=re.I)
-    return re.sub(r"^(\w+://[^/:@]*):[^/]*@", r"\1@", url)
+    found = re.match(rf"((?:[\w+.-]+::)?[\w+.-]+://)({_LOGIN})", url)
+    if found is None:
+        return url
+    scheme, user = found[1], found[2].removesuffix("@").partition(":")[0]
+    over_http = scheme.lower().endswith(("http://", "https://"))
+    return scheme + ("" if over_http else f"{user}@") + url[found.end() :]
 
 
 def uses_ssh(url: str) -> bool:

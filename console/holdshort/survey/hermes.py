@@ -49,7 +49,8 @@ class Hermes:
         entries = {entry.name: entry for entry in (*self.homes, *self.listing.entries) if entry.registered}
         settings = {name: read_settings(entry.path) for name, entry in entries.items()}
         for each in settings.values():
-            secrets.learn({**each.flat_config, **each.env})
+            secrets.learn(each.flat_config, public=entries)
+            secrets.learn_env(each.env, public=entries)
         return settings
 
     @cached_property
@@ -98,12 +99,15 @@ class Hermes:
             return
         from holdshort_probes.envfile import read_env
 
+        profiles = {entry.name for entry in self.homes}
         for entry in self.homes:
             with suppress(Unreadable):
-                secrets.learn(read_env(entry.path / ".env"))
+                secrets.learn_env(read_env(entry.path / ".env"), public=profiles)
             for name in ("config.yaml", "auth.json"):
                 with suppress(Unreadable):
-                    secrets.learn_from_text(os.fsdecode(read_bytes(entry.path / name) or b""))
+                    secrets.learn_from_text(
+                        os.fsdecode(read_bytes(entry.path / name) or b""), public=profiles
+                    )
 
     def learn_every_secret(self) -> None:
         """For what shows or stores whole texts that an agent or a program wrote."""

@@ -6,7 +6,8 @@ import time
 from collections import defaultdict
 
 from holdshort.model.traits import Traits
-from holdshort.secrets import MASK, is_secret_name, redact
+from holdshort.secret_values import may_name_a_secret
+from holdshort.secrets import MASK, redact
 from holdshort.store.database import Store
 from holdshort.survey.guards import job_guards, profile_guards
 from holdshort.survey.hermes import Hermes
@@ -20,10 +21,6 @@ from holdshort_probes.hermes_code import hermes_version
 from holdshort_probes.runner import current_scope, pool
 from holdshort_probes.settings import Settings
 
-_SECRET_KEY = re.compile(
-    r"(keys?|token|secrets?|pass(word|wd|phrase)?|pwd|credentials?|authorization|cookie)$|\.(env|headers)\.",
-    re.IGNORECASE,
-)
 _OURS = re.compile(r"GIT_CONFIG_\w+|HOLDSHORT_\w+|GIT_LFS_SKIP_PUSH")
 
 
@@ -73,7 +70,7 @@ def _settings(settings: Settings) -> dict[str, str]:
     for key, value in settings.flat_config.items():
         if key not in ("model", "model.default", "model.provider", "provider"):
             as_typed = value.replace(", ", " ")  # a list can hold a flag, then its value
-            secret = _SECRET_KEY.search(key) or is_secret_name(key) or MASK in redact(as_typed)
+            secret = may_name_a_secret(key) or MASK in redact(as_typed)
             values[key] = "set" if secret and value else value
     # Any of a .env may be a secret, whatever it is called.
     values |= {
