@@ -24,6 +24,7 @@ def set_snooze(snooze: Snooze, store: Store, operator: str) -> Snooze:
         raise BadUsage(f"a snooze lasts {LONGEST_DAYS} days at most")
     said = "is awake again" if waking else f"until {moment(snooze.until)}: {snooze.reason}"
     with store.writing() as db:
+        snooze = replace(snooze, row=standing.exact_id(db, snooze.row))
         snooze = replace(snooze, panel=_panel_of(db, snooze, waking=waking))
         snoozes.save(db, snooze)
         log.append(db, "snooze", snooze.row, f"{snooze.code} {said}", by=operator)

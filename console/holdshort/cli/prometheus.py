@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from holdshort.model.panels import VERDICTS, Snapshot
-from holdshort.text import shown
+from holdshort.text import inert
 
 _HELP = {
     "up": "Whether the host could be measured.",
@@ -23,7 +23,7 @@ def exposition(snapshots: Sequence[Snapshot]) -> str:
     for snapshot in snapshots:
         for name, labels, value in _samples(snapshot):
             escaped = {
-                key: shown(text).replace("\\", "\\\\").replace('"', '\\"')
+                key: inert(text).replace("\\", "\\\\").replace('"', '\\"')
                 for key, text in {"host": snapshot.host, **labels}.items()
             }
             series[name][",".join(f'{key}="{text}"' for key, text in escaped.items())] = value

@@ -7,7 +7,7 @@ from msgspec import Struct
 from holdshort.model.requests import State
 
 # The kinds of event, by what records them.
-CHANGES = ("appeared", "cleared", "changed", "added", "vanished", "forced")
+CHANGES = ("appeared", "cleared", "changed", "added", "vanished", "forced", "repointed")
 PASSES = ("pass", "gate")
 APPROVALS = ("approved", "widened", "acknowledged", *get_args(State))
 KINDS = (*CHANGES, *PASSES, *APPROVALS, "guard", "snooze", "resolve")

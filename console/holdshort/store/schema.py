@@ -37,4 +37,15 @@ MIGRATIONS = (
         "CREATE TABLE standing (panel TEXT, scope TEXT, id TEXT, state TEXT NOT NULL, PRIMARY KEY (panel, scope, id))",
         "CREATE TABLE snoozes (finding TEXT PRIMARY KEY, until REAL NOT NULL, snooze TEXT NOT NULL)",
     ),
+    (
+        # Version 1 masked secrets in keys too. These are for masked_keys.py to restore.
+        "CREATE TABLE masked_keys (masked TEXT PRIMARY KEY, exact TEXT)",
+        """INSERT INTO masked_keys (masked) SELECT key FROM (
+            SELECT subject AS key FROM guards UNION SELECT clone FROM fetches UNION SELECT job FROM gates
+            UNION SELECT id FROM standing UNION SELECT name FROM passes UNION SELECT clone FROM passes
+            UNION SELECT subject FROM history UNION SELECT related FROM log
+            UNION SELECT subject FROM log WHERE kind != 'resolve'
+            UNION SELECT json_quote(json_extract(asker, '$.job')) FROM requests
+        ) WHERE instr(key, '[redacted]')""",
+    ),
 )

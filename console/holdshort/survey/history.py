@@ -15,10 +15,12 @@ from holdshort.model.panels import Panel, Row
 from holdshort.model.requests import Push
 from holdshort.store import guards, log, queue, snoozes, standing
 from holdshort.store.database import Store, StoreError
-from holdshort.text import short
-from holdshort.verdicts.changes import Difference, Measurement, difference
+from holdshort.text import short, tilde
+from holdshort.verdicts.changes import Difference, Measurement, difference, same_address
 from holdshort.verdicts.history import LOOKS_BACK, annotated, with_history_findings
+from holdshort_probes.clones import Clone, read_clone
 from holdshort_probes.remotes import dropped_commits
+from holdshort_probes.urls import without_login
 
 if TYPE_CHECKING:
     from holdshort.survey.toolchain import Manifest
@@ -71,9 +73,10 @@ def _compare(
     found = differences(panel)
     if panel.name not in LOOKS_BACK:
         return panel, before, found
-    news = [each for event in found.events if event.kind in _CAUSES for each in _explained(db, event, state)]
-    kind, window = LOOKS_BACK[panel.name]
-    stored = log.search(db, Query(now - window, kinds=(kind,))).events
+    causes = (event for event in found.events if event.kind in _CAUSES)
+    news = [each for event in causes for each in _explained(db, event, before[event.subject], state)]
+    kinds, window = LOOKS_BACK[panel.name]
+    stored = log.search(db, Query(now - window, kinds=kinds)).events
     recent = [each for each in stored if each.data.get("scope") == scope]
     full = with_history_findings(panel, [*recent, *news], now)
     if full is not panel:
@@ -82,16 +85,32 @@ def _compare(
     return full, before, found
 
 
-def _explained(db: Connection, event: Event, state: Path) -> Iterator[Event]:
+def _explained(db: Connection, event: Event, before: Standing, state: Path) -> Iterator[Event]:
     """A remote's move is checked against the pushes that were approved here, and for lost commits."""
     clone, old, new = event.subject, event.data.get("old"), event.data.get("new")
+    if event.data.get("field") == "address":
+        if _was_repointed(clone, old):  # or it only follows another of its remotes now
+            summary = f"its remote's address changed from {tilde(str(old))} to {tilde(str(new))}"
+            yield replace(event, kind="repointed", summary=summary)
+        return
     if event.data.get("field") != "remote_head" or not (old and new) or _approved_here(db, new):
         yield event
         return
+    if _was_repointed(clone, before.values.get("address")):
+        return  # between our reading the clone and asking its remote, so the answer is another repository's
     guarded = clone in guards.installed(db, "clone")
     yield replace(event, summary=f"{event.summary}, outside approval") if guarded else event
     if dropped_commits(clone, old, new, state):
         yield replace(event, kind="forced", summary=f"its remote was force-pushed, dropping {short(old)}")
+
+
+def _was_repointed(path: str, old_address: str | None) -> bool:
+    """Whether none of the clone's remotes leads there any more."""
+    clone = read_clone(path)
+    if not (old_address and isinstance(clone, Clone)):
+        return False
+    addresses = [*clone.urls.values(), *([clone.upstream.url] if clone.upstream else [])]
+    return not any(same_address(path, old_address, without_login(url)) for url in addresses)
 
 
 def _approved_here(db: Connection, tip: str) -> bool:

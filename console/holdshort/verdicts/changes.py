@@ -8,12 +8,19 @@ from msgspec import Struct
 from holdshort.model.events import Event
 from holdshort.model.history import Known, Standing
 from holdshort.model.panels import Row, worst
-from holdshort.secrets import redact
+from holdshort.secrets import MASK, hidden_parts, redact
 from holdshort.text import short
+from holdshort_probes.urls import same_repository
 
 # The fields that are remembered, and what the history calls a change of each. One without a name is not told.
 TRACKED = {
-    "clones": {"branch": "branch", "head": "HEAD", "remote_head": "remote tip", "upstream": "upstream"},
+    "clones": {
+        "branch": "branch",
+        "head": "HEAD",
+        "remote_head": "remote tip",
+        "upstream": "upstream",
+        "address": "address",  # the last one that it followed, even while it follows none
+    },
     "profiles": {"model": "model", "provider": "provider"},
     "gateways": {"pid": "pid"},
     "cron": {
@@ -32,6 +39,8 @@ _BLIND = (
 )
 _FLEETING = ("clone.pending", "gateway.starting")
 
+Values = Mapping[str, str | None]
+
 
 class Measurement(NamedTuple):
     name: str  # a key of TRACKED
@@ -48,7 +57,7 @@ def difference(
     measured: Measurement, before: Mapping[str, Standing], now: float, still_there: Callable[[str], bool]
 ) -> Difference:
     """`still_there` tells a row that is merely no longer watched from one that has vanished."""
-    found, rows = Difference(), {redact(row.id): row for row in measured.rows}
+    found, rows = Difference(), {row.id: row for row in measured.rows}
     for row_id, row in rows.items():
         old, seen_at = before.get(row_id), row.seen_at or measured.at or now
         if old and seen_at < old.seen_at:
@@ -104,8 +113,7 @@ def _is_source(row: Row) -> bool:
 
 
 def _standing(name: str, row: Row, old: Standing | None, seen_at: float, now: float) -> Standing:
-    tracked = ((key, row.fields.get(key)) for key in TRACKED[name])
-    values = {key: None if value is None else redact(str(value)) for key, value in tracked}
+    values = _values(name, row, old.values if old else {})
     had = old.findings if old else {}
     findings = {
         each.code: had.get(each.code) or Known(now, each.verdict, each.summary)
@@ -115,19 +123,56 @@ def _standing(name: str, row: Row, old: Standing | None, seen_at: float, now: fl
     if not (old and _is_blind(row)):
         return Standing(row.cells[0], not _is_source(row), seen_at, values, findings)
     # What could not be seen stands as it did.
-    values = {key: old.values.get(key) if value is None else value for key, value in values.items()}
+    last_seen = dict(old.values)
+    if values.get("upstream") and not _same_upstream(row.id, old.values, values):
+        last_seen["remote_head"] = (
+            None  # it is another branch's tip, and the first answer must not be held against it
+        )
+    values = {key: last_seen.get(key) if value is None else value for key, value in values.items()}
     waiting = any(each.code in _FLEETING for each in row.findings)
     kept = {code: known for code, known in had.items() if waiting or not code.startswith(_BLIND)}
     return Standing(row.cells[0], old.is_thing, seen_at, values, kept | findings)
+
+
+def _values(name: str, row: Row, before: Values) -> dict[str, str | None]:
+    tracked = ((key, row.fields.get(key)) for key in TRACKED[name])
+    values = {key: None if value is None else redact(str(value)) for key, value in tracked}
+    if name == "clones":
+        values |= {key: row.fields.get(key) for key in ("head", "remote_head")}  # commits are looked up
+        values["address"] = _upstream(values)[0] or before.get("address")
+    return values
+
+
+def _upstream(values: Values) -> tuple[str, str]:
+    address, _, ref = (values.get("upstream") or "").rpartition(" ")
+    return address, ref
+
+
+def _same_upstream(clone: str, before: Values, after: Values) -> bool:
+    (old_address, old_ref), (address, ref) = _upstream(before), _upstream(after)
+    return _alike(old_ref, ref) and same_address(clone, old_address, address)
+
+
+def same_address(clone: str, one: str, other: str) -> bool:
+    return _alike(one, other) or same_repository(one, other, clone)
+
+
+def _alike(one: str | None, other: str | None) -> bool:
+    """Secrets come and go, and a value that has only gained or lost a mask has not changed."""
+    if one and other and (MASK in one) != (MASK in other):
+        return bool(hidden_parts(one, other) or hidden_parts(other, one))
+    return one == other
 
 
 def _value_events(subject: _Subject, old: Standing, new: Standing) -> Iterator[Event]:
     for key, word in TRACKED[subject.panel].items():
         was, value = old.values.get(key), new.values[key]
         # The first answer of a remote is not a move, and neither is following another branch.
-        if key == "remote_head" and (was is None or old.values.get("upstream") != new.values["upstream"]):
+        if key == "remote_head" and not (was and _same_upstream(subject.id, old.values, new.values)):
             continue
-        if was != value and word:
+        if key == "address" and (not was or same_address(subject.id, was, value or "")):
+            continue
+        if word and not _alike(was, value):
             said = (short(each) if key.endswith("head") else each or "none" for each in (was, value))
             yield subject.event("changed", f"{word} {' → '.join(said)}", field=key, old=was, new=value)
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from holdshort.model.events import Event
 from holdshort.model.history import Snooze, Standing
 from holdshort.model.panels import Finding, Panel, Row
-from holdshort.secrets import redact
-from holdshort.text import clock
+from holdshort.text import clock, quoted
+from holdshort.verdicts.changes import same_address
 from holdshort.verdicts.findings import finding, in_order, worst_first
 from holdshort.verdicts.shapes import CRON
 
@@ -18,22 +18,22 @@ NEWS_LASTS = 3 * 86400  # past a weekend
 
 # The kinds of event that each panel's findings are drawn from, and how far back.
 LOOKS_BACK = {
-    "gateways": ("changed", FLAPPING_WITHIN),
-    "cron": ("vanished", NEWS_LASTS),
-    "clones": ("forced", NEWS_LASTS),
+    "gateways": (("changed",), FLAPPING_WITHIN),
+    "cron": (("vanished",), NEWS_LASTS),
+    "clones": (("forced", "repointed"), NEWS_LASTS),
 }
 
 
 def with_history_findings(panel: Panel, recent: Sequence[Event], now: float) -> Panel:
     by_row = defaultdict(list)
     for event in recent:
-        if event.data.get("panel") == panel.name and event.kind == LOOKS_BACK[panel.name][0]:
+        if event.data.get("panel") == panel.name and event.kind in LOOKS_BACK[panel.name][0]:
             by_row[event.subject].append(event)
     if not by_row:
         return panel
     rows = []
     for row in panel.rows:
-        if events := by_row.pop(redact(row.id), None):
+        if events := by_row.pop(row.id, None):
             row = replace(row, findings=worst_first((*row.findings, *_findings(events, now))))
         rows.append(row)
     for row_id, (*_, event) in by_row.items():  # those that no longer have a row
@@ -47,8 +47,17 @@ def _findings(events: Sequence[Event], now: float) -> Iterator[Finding]:
     starts = sum(event.data.get("field") == "pid" and event.data["new"] is not None for event in events)
     if starts >= FLAPPING_STARTS:
         yield finding("gateway.flapping", f"flapping: {starts} new processes within an hour")
-    if events[-1].kind == "forced":
-        yield finding("clone.force_pushed", f"{events[-1].summary}, noticed {clock(events[-1].at, now)}")
+    if forced := [event for event in events if event.kind == "forced"]:
+        yield finding("clone.force_pushed", _noticed(forced[-1], now))
+    if repointed := [event for event in events if event.kind == "repointed"]:
+        first, last = repointed[0], repointed[-1]
+        set_back = same_address(last.subject, first.data["old"], last.data["new"])
+        if not set_back:
+            yield finding("clone.address_changed", _noticed(last, now), path=quoted(last.subject))
+
+
+def _noticed(event: Event, now: float) -> str:
+    return f"{event.summary}, noticed {clock(event.at, now)}"
 
 
 def annotated(panel: Panel, standings: Mapping[str, Standing], snoozes: Sequence[Snooze]) -> Panel:
@@ -56,11 +65,10 @@ def annotated(panel: Panel, standings: Mapping[str, Standing], snoozes: Sequence
     muted = {(each.row, each.code): each for each in snoozes if each.panel == panel.name}
 
     def annotate(row: Row) -> Row:
-        row_id = redact(row.id)
-        known = standings[row_id].findings if row_id in standings else {}
+        known = standings[row.id].findings if row.id in standings else {}
         findings = []
         for each in row.findings:
-            snooze = muted.get((row_id, each.code))
+            snooze = muted.get((row.id, each.code))
             since = known[each.code].since if each.code in known else None
             until, reason = (snooze.until, snooze.reason) if snooze else (None, None)
             findings.append(replace(each, since=since, snoozed_until=until, snoozed_for=reason))
