@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from holdshort.model.events import Query
 from holdshort.store.database import Store
@@ -63,6 +64,16 @@ async def test_the_live_console_says_so_too(box, site):
         snapshots = terminal.app.snapshots.values()
         await terminal.wait(lambda: all("clone.ahead" in codes(each.rows[0]) for each in snapshots))
     assert "forced" not in kinds(box)
+
+
+def test_an_address_that_changes_between_reading_the_clone_and_asking_its_remote(box, site):
+    _, fork, clone = site
+    panel = box.panel("clones")
+    (row,) = panel.rows
+    box.git(clone, "remote", "set-url", "origin", fork)
+    mixed = replace(row, fields=row.fields | {"remote_head": box.tip(fork)})
+    chronicle(replace(panel, rows=(mixed,)), Store(box.state), "", 86400, time.time())
+    assert codes(box.row("clones", clone)) == {"clone.address_changed", "clone.ahead"}
 
 
 def test_a_remote_that_is_removed_and_added_again(box, site):
