@@ -3,24 +3,48 @@
 import fcntl
 import os
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 
 @contextmanager
-def flocked(path: str | Path, *, wait: bool = False) -> Iterator[int | None]:
+def flocked(path: str | Path) -> Iterator[int | None]:
     """The descriptor that holds this file or folder, or None while someone else does. Never one of Hermes's."""
     descriptor = _open_to_lock(path)
     try:
         held = None
         with suppress(BlockingIOError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             held = descriptor
         yield held
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def taking_turns(folder: str, patience: float) -> Iterator[None]:
+    """Wait for whoever has the turn, but not for one that is suspended or outlasts our patience.
+
+    Those who pass it over take turns at the next lock. So a turn saves work, and must not be what keeps data safe.
+    """
+    give_up = time.monotonic() + patience
+    for number in count():
+        (path := Path(folder, f"turn-{number}")).touch(0o600)
+        while True:
+            with flocked(path) as lock:
+                if lock is not None:
+                    with suppress(OSError):  # on a full disk, others wait out their patience
+                        os.pwrite(lock, f"{os.getpid():<10}".encode(), 0)
+                    yield
+                    return
+            holder = path.read_text().strip()
+            if time.monotonic() > give_up or (holder.isdigit() and run_state(int(holder)) == "stopped"):
+                break
+            time.sleep(0.01)
 
 
 def lock_holders() -> dict[str, list[int]]:

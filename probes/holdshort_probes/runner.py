@@ -3,9 +3,11 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import IO, TYPE_CHECKING
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 DEADLINE = 30.0
 GRACE = 0.5  # between SIGTERM, on which git removes its lock files, and SIGKILL
+MOST_CAPTURED = 256 * 2**20  # what a program prints is held in memory
+WATCH_EVERY = 0.1
 
 _TIMED_OUT = "timed out after"
 
@@ -108,8 +112,8 @@ def run(
             )
         except OSError as error:
             return Result(None, "", f"{error.filename or argv[0]}: {error.strerror}")
-        if stopped := _wait(process, deadline, scope):
-            return Result(None, _text(out), stopped)
+        if stopped := _wait(process, deadline, scope, (out, err)):
+            return Result(None, "" if _is_flooded(out) else _text(out), stopped)
         return Result(process.returncode, _text(out), _text(err))
 
 
@@ -154,6 +158,30 @@ def detach(
     return process
 
 
+@contextmanager
+def bounded_log(path: os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A pipe to a log that cannot fill the disk. What was written in the block is in the log when it ends.
+
+    The process that keeps the log outlives us, for a program that does.
+    """
+    import socket
+
+    from holdshort_probes import log_keeper
+
+    ours, theirs = socket.socketpair()
+    reading, writing = os.pipe()
+    with ours, open(writing, "wb", buffering=0) as pipe:
+        with theirs, open(reading, "rb"), open(path, "a+b") as log:
+            passed = (reading, theirs.fileno())
+            argv = [sys.executable, "-IS", log_keeper.__file__, *map(str, passed)]
+            detach(argv, log=log, env={}, keep_fds=passed)
+        yield pipe
+        ours.shutdown(socket.SHUT_WR)
+        ours.settimeout(DEADLINE)
+        with suppress(OSError):
+            ours.recv(1)
+
+
 class Conversation:
     """A program that we write to and read from for as long as it lives, with no terminal."""
 
@@ -188,31 +216,46 @@ class Conversation:
                 pipe.close()
 
 
-def _wait(process: subprocess.Popen[bytes], deadline: float, scope: Scope) -> str | None:
+def _wait(
+    process: subprocess.Popen[bytes], deadline: float, scope: Scope, captured: Sequence[IO[bytes]]
+) -> str | None:
     """Wait for the process; if it had to be stopped, say why."""
-    late = threading.Event()
+    give_up = time.monotonic() + deadline
+    ended = threading.Event()
+    overrun: str | None = None
 
-    def expire() -> None:
-        late.set()
+    def watch() -> None:
+        nonlocal overrun
+        while not (overrun or scope.cancelled):
+            if ended.wait(min(WATCH_EVERY, give_up - time.monotonic())):
+                return
+            if time.monotonic() >= give_up:
+                overrun = f"{_TIMED_OUT} {deadline:g} s"
+            elif any(map(_is_flooded, captured)):
+                overrun = f"printed more than {MOST_CAPTURED >> 20} MB"
         _stop(process)
 
     scope.running.add(process)
-    # A timer, because Popen.wait(timeout) polls and would add up to 50 ms to every call.
-    timer = threading.Timer(0 if scope.cancelled else deadline, expire)
-    timer.daemon = True
-    timer.start()
+    # A thread, because Popen.wait(timeout) polls and would add up to 50 ms to every call.
+    threading.Thread(target=watch, daemon=True).start()
     try:
         process.wait()
     except BaseException:
         _stop(process)
         raise
     finally:
-        timer.cancel()
+        ended.set()
         scope.running.discard(process)
-    stopped = "cancelled" if scope.cancelled else f"{_TIMED_OUT} {deadline:g} s" if late.is_set() else None
+    stopped = "cancelled" if scope.cancelled else overrun
     if stopped:
         _signal(process, signal.SIGKILL)  # its children may have outlasted it
     return stopped
+
+
+def _is_flooded(file: IO[bytes]) -> bool:
+    with suppress(OSError, ValueError):  # closed: its program has just ended
+        return os.fstat(file.fileno()).st_size > MOST_CAPTURED
+    return False
 
 
 def _stop(*processes: subprocess.Popen[bytes]) -> None:

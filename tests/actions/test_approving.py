@@ -222,18 +222,14 @@ def test_a_stale_push_is_merged_reviewed_again_and_its_clone_can_fast_forward(bo
     agents_commit = box.tip(clone)
     box.repos.advance(remote, 2)
     box.write(clone / "node_modules/dependency", "")
-    box.config('[push."~/site"]\ncheck = ["test", "-f", "missing"]')
-    assert box.requests() == {request: "stale"} and "stale" in box.approve(request)["error"]
-    assert "fails on the merge" in box.json("merge", request)["error"] and box.requests() == {
-        request: "stale"
-    }
+    assert box.requests() == {request: "stale"}
+    assert "stale" in box.approve(request)["error"]
 
     box.config('[push."~/site"]\ncheck = ["ls", "post.md", "news.json", "node_modules/dependency"]')
     merged = box.json("merge", request)
     heading, gained = next(iter(merged["review"]["commits"].items()))
-    assert (heading, len(gained)) == (f"Since {request}: the remote gained", 2) and "passed on it" in merged[
-        "review"
-    ]["facts"]["Merge"]
+    assert (heading, len(gained)) == (f"Since {request}: the remote gained", 2)
+    assert "approval runs ls post.md" in merged["review"]["facts"]["Merge"]
     assert box.requests() == {request: "superseded", merged["id"]: "parked"}
     assert box.approve(merged["id"])["state"] == "done" and box.tip(remote, "main^2") == agents_commit
     box.git(clone, "pull", "-q", "--ff-only")
@@ -301,7 +297,7 @@ def test_the_log_tells_who_did_what_and_cannot_be_edited(box, parked):
                 db.execute(statement)
 
 
-def test_space_is_reclaimed_only_for_what_landed_or_was_rejected(box, parked):
+def test_space_is_not_reclaimed_from_what_still_waits(box, parked):
     _, clone, landed = parked
     box.approve(landed)
     commits = {}

@@ -14,6 +14,7 @@ from holdshort.actions.snoozing import set_snooze
 from holdshort.actions.upkeep import reconcile
 from holdshort.actions.worker import ORDER_VARIABLE, Order
 from holdshort.config.load import Config
+from holdshort.config.schema import PushRules
 from holdshort.errors import BadUsage, Refused
 from holdshort.model.history import Snooze
 from holdshort.model.requests import DECIDABLE, Approval, Fix, Push, Request, Review
@@ -55,17 +56,18 @@ class Executor:
         untyped = ", ".join(name for name in request.names_to_type if name not in approval.typed)
         if untyped and request.state == "parked":
             raise Refused(f"it rewrites or deletes {untyped}: type each name to confirm (--confirm NAME)")
+        inspection = inspect(request, self._config, self._store)
+        request = inspection.request
+        if obstacle := Review(request, tuple(inspection.checks), ()).obstacle:
+            raise Refused(f"{request.id} cannot be approved: {obstacle}")
+        if approval.digest != request.digest:
+            raise Refused(f"{request.id} is not what was reviewed (the digest differs); review it again")
+        if isinstance(request.action, Push):
+            rehearse(request.action, self._store)
+        # Only now, so that an approver who is suspended while the remote answers keeps nobody out.
         with run_lock(self._store, request.id) as lock:
             if lock is None:
                 raise Refused(f"{request.id} is being decided or run by someone else")
-            inspection = inspect(self.find(request.id), self._config, self._store)
-            request = inspection.request
-            if obstacle := Review(request, tuple(inspection.checks), ()).obstacle:
-                raise Refused(f"{request.id} cannot be approved: {obstacle}")
-            if approval.digest != request.digest:
-                raise Refused(f"{request.id} is not what was reviewed (the digest differs); review it again")
-            if isinstance(request.action, Push):
-                rehearse(request.action, self._store)
             return self._start(request, approval.id, lock)
 
     def fix(self, fix: Fix) -> Request:
@@ -129,8 +131,8 @@ class Executor:
 
     def _start(self, request: Request, token: str, lock: int) -> Request:
         action, deadline = request.action, seconds(self._config.file.queue.timeout)
-        verify = self._config.push_rules(action.clone).verify if isinstance(action, Push) else None
-        order = encode_exactly(Order(str(self._store.folder), request.id, lock, deadline, verify))
+        rules = self._config.push_rules(action.clone) if isinstance(action, Push) else PushRules()
+        order = encode_exactly(Order(str(self._store.folder), request.id, lock, deadline, rules))
         with output_file(self._store, request.id).open("ab") as output:
             # On disk before anything runs: whatever happens next, it is never started twice.
             with self._store.writing() as db:

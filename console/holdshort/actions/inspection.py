@@ -1,15 +1,14 @@
 """Is a parked request still what it was? Asked for every review, and again at approval."""
 
-import os
 import time
 from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from holdshort.actions.bindings import binding_of, fingerprint, unbound_files, what_moved
 from holdshort.actions.bypasses import check_request
 from holdshort.actions.objects import Objects, Remote
-from holdshort.actions.park import position
 from holdshort.actions.profile_logins import login_remedy
 from holdshort.actions.pushing import lacks_atomic
 from holdshort.actions.transport import transport_of
@@ -17,7 +16,7 @@ from holdshort.config.load import Config
 from holdshort.model.requests import Check, Command, Push, RefUpdate, Request, State
 from holdshort.store import queue
 from holdshort.store.database import Store
-from holdshort.text import seconds, short, tilde
+from holdshort.text import seconds, short, some, tilde
 from holdshort_probes.complaints import full_reason
 from holdshort_probes.git import GitError
 from holdshort_probes.remotes import is_missing
@@ -149,11 +148,20 @@ def _inspect_command(request: Request, command: Command, config: Config, store: 
         return Inspection(record(store, request, "expired", f"not decided within {limit}"))
     if request.state == "stale":
         return Inspection(request)
-    if not os.path.isdir(command.cwd):
-        return Inspection(record(store, request, "stale", f"{tilde(command.cwd)} is gone"))
-    branch, head = position(command.cwd)
-    if (branch, head) != (command.branch, command.head):
-        note = f"{tilde(command.cwd)} was on {command.branch} at {short(command.head)}, is on {branch} at {short(head)}"
-        return Inspection(record(store, request, "stale", note))
-    unchanged = f"is still on {branch or 'no branch'} at {short(head)}" if head else "is still there"
-    return Inspection(request, [Check("ok", f"{tilde(command.cwd)} {unchanged}")])
+    try:
+        if moved := what_moved(command):
+            return Inspection(record(store, request, "stale", moved))
+        binding = command.binding or binding_of(command)
+    except GitError as error:
+        return Inspection(request, [Check("fail", f"cannot read {tilde(command.cwd)}: {error}")])
+    place = f"on {command.branch or 'no branch'} at {short(command.head)}" if command.head else "there"
+    checks = [Check("ok", f"{tilde(command.cwd)} is still {place}")]
+    if unbound := unbound_files(command):
+        checks.append(Check("warn", f"not bound when it was parked: {some([*map(tilde, unbound)])}"))
+        files = dict(binding.files) | {path: fingerprint(path) for path in unbound}
+        binding = replace(binding, files=tuple(files.items()))
+    if binding != command.binding:
+        with store.writing() as db:
+            queue.widen(db, request, replace(command, binding=binding), ())
+            request = queue.get(db, request.id) or request
+    return Inspection(request, checks)

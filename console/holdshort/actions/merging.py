@@ -1,9 +1,5 @@
 """The morning after: merge a stale push with the remote's new tip, in our store, and park the result."""
 
-import os
-import shlex
-from tempfile import TemporaryDirectory
-
 from msgspec.structs import replace
 
 from holdshort.actions.inspection import inspect
@@ -13,12 +9,8 @@ from holdshort.errors import Refused
 from holdshort.model.requests import Push, RefUpdate, Request
 from holdshort.store import queue
 from holdshort.store.database import Store
-from holdshort.text import seconds, some
-from holdshort_probes.git import git, git_output
-from holdshort_probes.runner import run
-
-# Untracked, and needed by most checks; the rest of what the clone ignores is build output.
-DEPENDENCY_FOLDERS = ("node_modules", ".venv", "venv", "vendor")
+from holdshort.text import some
+from holdshort_probes.git import git
 
 
 def merge_stale(request: Request, config: Config, store: Store, operator: str) -> Request:
@@ -36,12 +28,10 @@ def merge_stale(request: Request, config: Config, store: Store, operator: str) -
         updates = (_on_new_tip(objects, each, remote.refs.get(each.ref), request, push) for each in pending)
         merged = replace(push, updates=tuple(updates), follows=request.id, presumed=False)
         objects.pin(request_id, merged.tips)
-    made = set(merged.tips) - set(push.tips)
+    has_our_commit = push.merged or not set(merged.tips) <= set(push.tips)
     try:
-        for commit in made:
-            _check(objects, commit, push.clone, config)
         load = objects.carried_by(merged, remote)
-        merged = replace(load.declared_in(merged), merged=bool(made))
+        merged = replace(load.declared_in(merged), merged=has_our_commit)
         with store.writing() as db:
             if not queue.move(db, request, "superseded", f"merged into {request_id}", by=operator):
                 raise Refused(f"{request.id} was decided or changed in the meantime")
@@ -87,21 +77,3 @@ def _signature(push: Push) -> dict[str, str]:
         for role in ("AUTHOR", "COMMITTER")
         for part, value in (("NAME", name), ("EMAIL", email))
     }
-
-
-def _check(objects: Objects, commit: str, clone: str, config: Config) -> None:
-    argv, deadline = config.push_rules(clone).check, seconds(config.file.queue.timeout)
-    if not argv:
-        return
-    with TemporaryDirectory(prefix="holdshort-check-") as tree:
-        git_output(
-            tree, "clone", "--quiet", "--shared", "--no-checkout", "--", objects.path, ".", env=objects.env
-        )
-        git_output(tree, "checkout", "--quiet", "--detach", commit, env=objects.env, deadline=deadline)
-        for name in DEPENDENCY_FOLDERS:
-            if os.path.isdir(f"{clone}/{name}") and not os.path.lexists(f"{tree}/{name}"):
-                os.symlink(f"{clone}/{name}", f"{tree}/{name}")
-        result = run(argv, cwd=tree, deadline=deadline)
-    if not result.ok:
-        said = "\n".join(f"{result.out}{result.complaint}".splitlines()[-15:])
-        raise Refused(f"{shlex.join(argv)} fails on the merge, and nothing was changed:\n{said}")

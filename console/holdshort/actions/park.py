@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from msgspec import to_builtins
+from msgspec.structs import replace
+
+from holdshort.actions.bindings import binding_of, position
 from holdshort.config.load import Config
 from holdshort.errors import BadUsage, Refused
 from holdshort.model.requests import Asker, Command, Request
@@ -13,7 +17,7 @@ from holdshort.secrets import redact
 from holdshort.store import queue
 from holdshort.store.database import Store
 from holdshort.text import seconds
-from holdshort_probes.git import git
+from holdshort_probes.git import GitError
 from holdshort_probes.runner import run
 
 
@@ -33,11 +37,36 @@ def park_command(
             )
     cwd = os.getcwd()
     command = Command(tuple(argv), cwd, _shell_line(verify) if verify else (), *position(cwd))
-    key = queue.digest_of(command)
+    try:
+        command = replace(command, binding=binding_of(command))
+    except GitError as error:
+        raise Refused(f"NOT RUN and not parked: its clone could not be read: {error}") from None
+    key = command_key(command)
     with store.writing() as db:
-        if earlier := earlier_answer(db, key, forgiven_after=seconds(config.file.queue.expire_commands)):
+        earlier = earlier_answer(db, key, forgiven_after=seconds(config.file.queue.expire_commands))
+        if earlier and _answers(earlier, command):
             return Parked(earlier, is_new=False)
-        return Parked(queue.add(db, queue.unused_id(db), key, command, asker), is_new=True)
+        request_id = queue.unused_id(db)
+        if earlier and earlier.state == "parked":
+            queue.move(db, earlier, "superseded", f"by {request_id}")
+        return Parked(queue.add(db, request_id, key, command, asker), is_new=True)
+
+
+def command_key(command: Command) -> str:
+    """The same for the same command at the same commit, whatever its files hold."""
+    fields = to_builtins(command)
+    del fields["binding"]
+    return queue.digest_of(fields)
+
+
+def _answers(earlier: Request, command: Command) -> bool:
+    """A rejection stands until a file that the command names is edited."""
+    assert isinstance(earlier.action, Command)
+    before, now = earlier.action.binding, command.binding
+    if earlier.state == "running" or before is None or now is None:
+        return True
+    same_files = set(now.files) <= set(before.files)
+    return same_files and (earlier.state == "rejected" or now.uncommitted == before.uncommitted)
 
 
 def _shell_line(text: str) -> tuple[str, ...]:
@@ -45,12 +74,6 @@ def _shell_line(text: str) -> tuple[str, ...]:
     if not (parsed := run(["sh", "-nc", text])).ok:
         raise BadUsage(f"--verify: {parsed.complaint}")
     return "sh", "-c", text
-
-
-def position(folder: str) -> tuple[str | None, str | None]:
-    """The branch and HEAD of the clone that holds this folder, if one does."""
-    branch = git(folder, "symbolic-ref", "--quiet", "--short", "HEAD").out.strip()
-    return branch or None, git(folder, "rev-parse", "--quiet", "--verify", "HEAD").out.strip() or None
 
 
 def word_to_agent(parked: Parked, not_done: str) -> str:

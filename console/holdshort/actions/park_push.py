@@ -10,16 +10,7 @@ from holdshort.actions.objects import PUBLISHED, Objects, Remote, carried
 from holdshort.actions.park import Parked, earlier_answer
 from holdshort.actions.transport import transport_for
 from holdshort.errors import Refused
-from holdshort.model.requests import (
-    PROPOSED,
-    Action,
-    Asker,
-    Push,
-    RefClass,
-    RefUpdate,
-    Request,
-    object_format_of,
-)
+from holdshort.model.requests import PROPOSED, Action, Asker, Push, RefClass, RefUpdate, object_format_of
 from holdshort.secrets import redact
 from holdshort.store import queue
 from holdshort.store.database import Store
@@ -78,13 +69,18 @@ def park_push(store: Store, attempt: Attempt, asker: Asker) -> Parked:
         load = carried(clone, push, remote)
         _refuse_lfs(objects, tips, load.unpublished)
         objects.pin(request_id, tips)  # before the record, so that a request never lacks its commits
+        with store.reading() as db:  # git is asked here, not while the database is locked
+            replaced = _replaced_by(db, push, objects)
         with store.writing() as db:
-            for older in _replaced_by(db, push, objects):
-                queue.move(db, older, "superseded", f"by {request_id}")
-                push = replace(push, follows=older.id)
-            return Parked(
-                queue.add(db, request_id, key, load.declared_in(push), asker, load.commits), is_new=True
-            )
+            if not (earlier := earlier_answer(db, key, forgiven_after=None)):
+                for older in queue.in_state(db, "parked", "stale"):
+                    if older.id in replaced:
+                        queue.move(db, older, "superseded", f"by {request_id}")
+                        push = replace(push, follows=older.id)
+                request = queue.add(db, request_id, key, load.declared_in(push), asker, load.commits)
+                return Parked(request, is_new=True)
+        objects.unpin(request_id)  # a retry passed over our turn
+        return Parked(earlier, is_new=False)
 
 
 def _refuse_odd(attempt: Attempt) -> None:
@@ -101,7 +97,7 @@ def _refuse_repeated_proposal(db: Connection, key: str, wishes: Sequence[Wish]) 
         raise Refused(f"it has landed already, as {landed[-1]}")
 
 
-def _replaced_by(db: Connection, push: Push, objects: Objects) -> list[Request]:
+def _replaced_by(db: Connection, push: Push, objects: Objects) -> set[str]:
     def is_covered(older: Action) -> bool:
         if not isinstance(older, Push) or (older.clone, older.url) != (push.clone, push.url):
             return False
@@ -116,7 +112,7 @@ def _replaced_by(db: Connection, push: Push, objects: Objects) -> list[Request]:
             return True
         return older.options == push.options and objects.is_ancestor(update.new, tip)
 
-    return [request for request in queue.in_state(db, "parked", "stale") if is_covered(request.action)]
+    return {request.id for request in queue.in_state(db, "parked", "stale") if is_covered(request.action)}
 
 
 def _classify(objects: Objects, wish: Wish, old: str | None) -> RefUpdate:

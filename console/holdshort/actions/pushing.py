@@ -24,6 +24,10 @@ _REJECTED = re.compile(r"^!\t.*:(\S+)\t(\[(?:remote )?rejected\].*)", re.MULTILI
 
 def rehearse(push: Push, store: Store) -> None:
     """Log in for a push and send nothing, so that a login that fails leaves the request parked."""
+    try:
+        Objects.of(store, push).check(push.tips)
+    except GitError as error:
+        raise Refused(f"nothing was sent, and it stays parked: {error}") from None
     result = _push(push, store, "--dry-run", deadline=ASKING_DEADLINE)
     if not result.ok:
         said = result.out + result.complaint

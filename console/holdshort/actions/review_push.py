@@ -119,7 +119,9 @@ def _destination(push: Push, objects: Objects) -> dict[str, object]:
 
 def _circumstances(push: Push, last_pass: PassReport | None, config: Config) -> dict[str, object]:
     rules = config.push_rules(push.clone)
-    checked = f"{shlex.join(rules.check)} passed on it" if rules.check else "no check is configured"
+    checked = (
+        f"approval runs {shlex.join(rules.check)} on it first" if rules.check else "no check is configured"
+    )
     passed = last_pass and f"{last_pass.title} at {clock(last_pass.at, time.time())}: {last_pass.outcome}"
     return {
         "Last pass": passed or "none",

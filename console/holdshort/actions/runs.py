@@ -11,6 +11,7 @@ from holdshort_probes.locks import flocked
 
 SHOWN_LINES = 200
 VERIFYING = "verifying"  # in the note of a push that has landed and is still running
+CHECKING = "checking"  # the whole note of a push whose check runs: nothing has been sent
 
 
 class Ending(NamedTuple):

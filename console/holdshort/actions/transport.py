@@ -26,6 +26,16 @@ _ALLOWED = re.compile(
 _CLONE_SCOPES = ("local", "worktree")
 _SSH_VARIABLES = ("GIT_SSH_COMMAND", "GIT_SSH")
 _CONFIG_FILES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+# What git's object checks may let pass: old tools wrote these, and they can neither hide nor overwrite anything.
+HARMLESS_QUIRKS = (
+    "badDate badDateOverflow badEmail badFilemode badName badTagName badTimezone missingAuthor missingEmail "
+    "missingNameBeforeEmail missingSpaceBeforeDate missingSpaceBeforeEmail missingTaggerEntry multipleAuthors "
+    "nullSha1 treeNotSorted zeroPaddedDate zeroPaddedFilemode"
+).split()
+_CHECKED_FETCH = (
+    ("fetch.fsckObjects", "true"),
+    *((f"fetch.fsck.{name}", "ignore") for name in HARMLESS_QUIRKS),
+)
 _LENT = "HOLDSHORT_LENT_"  # hides a profile's variable from all but the programs that log in
 
 
@@ -76,7 +86,7 @@ def transport_for(
         if login := next((each for each in addresses if each != url and without_login(each) == url), None):
             config.append((f"url.{login}.insteadOf", url))
             shown.append("the login in the clone's own address")
-    env = sealed_environment(*config) | {_LENT + name: value for name, value in lent.items()}
+    env = sealed_environment(*_CHECKED_FETCH, *config) | {_LENT + name: value for name, value in lent.items()}
     folder = str(clone) if os.access(clone, os.X_OK) else None
     return Transport(url, env, folder, tuple(shown), tuple(sorted(from_clone)))
 

@@ -13,7 +13,7 @@ from holdshort.actions.notifying import send_unsent
 from holdshort.actions.objects import Objects, Remote, list_remote
 from holdshort.actions.pushing import read_back
 from holdshort.actions.reclaiming import reclaim
-from holdshort.actions.runs import VERIFYING, run_lock
+from holdshort.actions.runs import CHECKING, VERIFYING, run_lock
 from holdshort.actions.transport import transport_of
 from holdshort.config.load import Config
 from holdshort.model.requests import UNSETTLED, Push, Request
@@ -31,23 +31,26 @@ def reconcile(request: Request, store: Store) -> Request:
     """For a request that was started: if nothing is running it any more, ask the target. Never retries."""
     if request.state not in ("running", "unknown"):
         return request
-    with run_lock(store, request.id) as lock:
-        with store.reading() as db:
-            request = queue.get(db, request.id) or request
-        if lock is None or request.state not in ("running", "unknown"):
-            return request
-        if isinstance(request.action, Push):
-            state, note = read_back(request.id, request.action, store)
-            note += "; verify did not finish" if VERIFYING in request.note else ""
-            return record(store, request, state, note)
-        interrupted = "interrupted: whether it ran is not known"
-        return record(store, request, "unknown", interrupted) if request.state == "running" else request
+    with run_lock(store, request.id) as lock, store.reading() as db:
+        request = queue.get(db, request.id) or request
+    if lock is None or request.state not in ("running", "unknown"):
+        return request
+    # Without the lock, which we could be suspended with: nothing can start this request again.
+    if request.note == CHECKING:
+        return record(store, request, "failed", "nothing was sent: it was interrupted during its check")
+    if isinstance(request.action, Push):
+        state, note = read_back(request.id, request.action, store)
+        note += "; verify did not finish" if VERIFYING in request.note else ""
+        return record(store, request, state, note)
+    interrupted = "interrupted: whether it ran is not known"
+    return record(store, request, "unknown", interrupted) if request.state == "running" else request
 
 
 def settle(config: Config, store: Store, refused_logins: set[str]) -> None:
     """`refused_logins` holds the destinations to leave alone, and gains those that refuse us now."""
     send_unsent(config.places)
-    kept_since = time.time() - seconds(config.file.queue.keep_objects)
+    kept_for = seconds(config.file.queue.keep_objects)
+    kept_since = time.time() - kept_for
     with store.reading() as db:
         requests = queue.in_state(db, *UNSETTLED)
         rejected = [each for each in queue.rejected_since(db, kept_since) if isinstance(each.action, Push)]
@@ -71,7 +74,7 @@ def settle(config: Config, store: Store, refused_logins: set[str]) -> None:
         looks = [threads.map(settle_group, by_destination.values()), threads.map(settle_clone, guarded)]
         list(chain(*looks))
     with suppress(GitError):
-        reclaim(spent, store)
+        reclaim(spent, store, kept_for)
 
 
 def _glance(store: Store, refused_logins: set[str], push: Push) -> Remote | None:

@@ -77,9 +77,11 @@ def plan_removal(clone: str) -> Iterator[Step]:
         own = _OwnConfig(path)
         # The rule first: without its helper it would only make every push fail.
         restored = dict(sorted(own.before.items(), key=lambda item: not item[0].startswith("url.")))
-        for key in restored:
-            if key.startswith("remote.") and restored[key]:  # the user may have changed the address since
-                restored[key] = [url.removeprefix(PUSH_PREFIX) for url in own.values(key)]
+        for key, urls in own.redirected.items():  # the user may have changed an address since
+            if restored[key]:
+                restored[key] = [url.removeprefix(PUSH_PREFIX) for url in urls]
+            else:
+                restored[key] = [url for url in urls if not url.startswith(PUSH_PREFIX)]
         yield from own.steps_to({**restored, BEFORE_KEY: []})
 
 
@@ -97,7 +99,12 @@ class _OwnConfig:
     def __init__(self, path: str) -> None:
         self._path = path
         self.in_effect, self._settings = config_and_own(path)
-        self.before: Values = json.loads(next(iter(self.values(BEFORE_KEY)), "{}"))
+        self.redirected: Values = {
+            key: self.values(key)
+            for key, value in self._settings
+            if key.startswith("remote.") and value.startswith(PUSH_PREFIX)
+        }
+        self.before = self._following_renames(json.loads(next(iter(self.values(BEFORE_KEY)), "{}")))
 
     def values(self, key: str) -> list[str]:
         section, _, name = key.rpartition(".")
@@ -107,6 +114,15 @@ class _OwnConfig:
         for key, values in wanted.items():
             if values != self.values(key):
                 yield Step(self._path, _described(key, values), partial(self._set, key, values))
+
+    def _following_renames(self, recorded: Values) -> Values:
+        """`git remote rename` takes our address along, and leaves our record under the old name."""
+        old_names = [key for key in recorded if key.startswith("remote.") and key not in self.redirected]
+        before = {key: values for key, values in recorded.items() if key not in old_names}
+        none_had_its_own = bool(old_names) and not any(recorded[key] for key in old_names)
+        for key, urls in self.redirected.items():
+            before.setdefault(key, [] if none_had_its_own and key.endswith(".pushurl") else urls)
+        return before
 
     def _set(self, key: str, values: list[str]) -> None:
         if not values:

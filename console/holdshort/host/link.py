@@ -36,7 +36,7 @@ class SshLink:
         self._heard = threading.Event()
         self._junk: deque[str] = deque(maxlen=1)
         self._writing = threading.Lock()
-        self._stderr = TemporaryFile()  # noqa: SIM115
+        self._stderr = TemporaryFile("a+b")  # noqa: SIM115
         self._ssh = Conversation(argv, self._stderr)
         for task in (self._read, self._watch_for_silence):
             threading.Thread(target=task, daemon=True).start()
@@ -109,6 +109,9 @@ class SshLink:
         while self._heard.wait(deadline) and not self.trouble:
             self._heard.clear()
             deadline = SILENCE_DEADLINE
+            with suppress(OSError, ValueError):  # the reader has closed it
+                if os.fstat(self._stderr.fileno()).st_size > MOST_JUNK:
+                    self._stderr.truncate(0)
         self.close(f"no answer in {deadline:g} s{self._junk_note}")
 
     def _why_it_ended(self) -> str:

@@ -20,6 +20,9 @@ from holdshort_probes.remotes import AFTER_REFUSAL, refuses_login
 FIRST_RETRY, LAST_RETRY = 1.0, 120.0
 
 _SSH = "ssh -T -o BatchMode=yes -o ConnectTimeout=10 -o RemoteCommand=none -o ClearAllForwardings=yes".split()
+# No agent, X11 or Kerberos ticket, and no shared connection, which may carry them already. These come last,
+# because a flag overrides every option and flag before it, such as an inventory's.
+_LEND_NOTHING = ("-a", "-x", "-k", "-S", "none")
 _STARTING = ("approve", "fix", "wait")
 _UNSURE = ". Whether it was started is in that host's queue; it never runs twice"
 _DECIDING = {"may_decide", "approve", "reject", "acknowledge", "merge", "fix", "snooze"}
@@ -37,7 +40,7 @@ class _RemoteHost:
         self.name, self.read_only = name, read_only
         mode = ["--read-only"] if read_only else []
         serve = shlex.join(["serve", "--operator", f"{operator_name()} over ssh", *mode])
-        self._argv = [*_SSH, *destination[:-1], "--", destination[-1], f"{command} {serve}"]
+        self._argv = [*_SSH, *destination[:-1], *_LEND_NOTHING, "--", destination[-1], f"{command} {serve}"]
         self._link: SshLink | None = None
         self._connecting = threading.Lock()
         self._retry_now = threading.Event()

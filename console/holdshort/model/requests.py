@@ -93,12 +93,20 @@ class Push(Struct, frozen=True, tag="push", tag_field="kind"):
         return f"{kinds}, {count(self.commits, 'commit')}" if self.commits else kinds
 
 
+class Binding(Struct, frozen=True):
+    """What a command's outcome rests on, as paths with their fingerprints."""
+
+    files: tuple[tuple[str, str], ...] = ()  # those that it names
+    uncommitted: tuple[tuple[str, str], ...] = ()
+
+
 class Command(Struct, frozen=True, tag="command", tag_field="kind"):
     argv: tuple[str, ...]
     cwd: str
     verify: tuple[str, ...] = ()
     branch: str | None = None
     head: str | None = None
+    binding: Binding | None = None  # None: an earlier release parked it, and nobody has looked since
 
     @property
     def target(self) -> str:
@@ -185,6 +193,7 @@ class Review(Struct, frozen=True):
     files: tuple[FileLine, ...] = ()
     diff: str = ""
     output: str = ""
+    scripts: dict[str, str] = {}  # the text of those that a command names, by path
 
     @property
     def obstacle(self) -> str | None:

@@ -40,6 +40,8 @@ def review_lines(review: Review, now: float) -> list[Line]:
     if review.files:
         lines += heading(f"Files · {len(review.files):,}")
         lines += (line("  ", file.path, span(f"  {file.change}", "muted"), hang=4) for file in review.files)
+    for path, text in review.scripts.items():
+        lines += [*heading(f"Script · {path}"), *paragraph(text, indent=2)]
     if review.output:
         lines += [*heading("Output"), *paragraph(review.output, indent=2)]
     return lines + ([*heading("Diff, commit by commit"), *_diff(review.diff)] if review.diff else [])

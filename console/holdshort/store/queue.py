@@ -49,8 +49,8 @@ def add(
 def widen(db: Connection, request: Request, action: Action, commits: Iterable[str]) -> None:
     """A parked request would now do more than was known; its new digest voids earlier reviews."""
     digest = digest_of([request.id, action])
-    query = "UPDATE requests SET action = ?, digest = ? WHERE id = ? AND state = 'parked'"
-    if db.execute(query, (encode_exactly(action), digest, request.id)).rowcount:
+    query = "UPDATE requests SET action = ?, digest = ? WHERE id = ? AND state = 'parked' AND digest = ?"
+    if db.execute(query, (encode_exactly(action), digest, request.id, request.digest)).rowcount:
         if isinstance(request.action, Push) and request.action.presumed:  # so were its commits
             db.execute("DELETE FROM request_commits WHERE request = ?", (request.id,))
         _add_commits(db, request.id, commits)
@@ -94,7 +94,8 @@ def everything(db: Connection) -> list[Request]:
 
 
 def reclaimable(db: Connection, before: float) -> list[Request]:
-    return _select(db, "state IN ('done', 'rejected') AND changed_at < ? AND NOT reclaimed", before)
+    closed = "state IN ('done', 'failed', 'rejected', 'superseded', 'expired')"
+    return _select(db, f"{closed} AND changed_at < ? AND NOT reclaimed", before)
 
 
 def rejected_since(db: Connection, since: float) -> list[Request]:

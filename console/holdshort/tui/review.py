@@ -175,7 +175,7 @@ class ReviewPage(Page):
             self._open((host, request.id))
 
         if not self.refuses("merge"):
-            self._working("Merging with the new tip, and running its check…")
+            self._working("Merging with the new tip…")
             self.console.call(self, partial(self._host.merge, request_id), merged, self._refused)
 
     @property

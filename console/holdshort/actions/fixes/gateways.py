@@ -15,7 +15,7 @@ from holdshort.store.database import Store
 from holdshort.survey.hermes import Hermes
 from holdshort_probes.gateways import Gateway, Gateways
 from holdshort_probes.kernel import Process, read_process
-from holdshort_probes.runner import detach, run
+from holdshort_probes.runner import bounded_log, detach, run
 from holdshort_probes.systemd import systemctl
 from holdshort_probes.units import Unit
 
@@ -71,7 +71,8 @@ def _restart_unit(unit: Unit, old: Process | None) -> HowItEnded:
 def _run_directly(launch: Launch, hermes: Hermes, log: Path) -> HowItEnded:
     gateway = launch.gateway
     argv = [hermes_program(hermes), "-p", gateway.profile, "gateway", "run", *launch.flags]
-    with log.open("wb") as file:  # before anything is stopped, since this too can fail
+    log.unlink(missing_ok=True)
+    with bounded_log(log) as file:  # before anything is stopped, since this too can fail
         if gateway.process:
             _stop(gateway.process)
         new = detach(argv, log=file, env=clean_environment(hermes.listing.root), cwd=str(gateway.home))
