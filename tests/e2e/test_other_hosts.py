@@ -1,15 +1,16 @@
 """Separate homes as hosts, behind a real sshd."""
 
+import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from holdshort.host import link, remote
 from holdshort.host.remote import remote_host
 
-from servers import silent_server
+from servers import SSH, silent_server
 from support import Box, console, kill, processes_of, until
 
 
@@ -143,6 +144,40 @@ def test_hosts_are_compared_and_an_inventory_names_them(box, sshd, fleet):
         "tool mine": ["third"],
         "default: model": ["a"],
     }
+
+
+@pytest.mark.parametrize("lender", ["config", "inventory", "shared connection"])
+def test_the_link_never_lends_the_operators_agent(box, sshd, fleet, lender):
+    atlas, agent, master = fleet("atlas"), box.root / "agent", box.root / "master"
+    (atlas.bin / "holdshort").rename(atlas.bin / "holdshort.real")
+    atlas.program("holdshort", 'echo "${SSH_AUTH_SOCK-none}" > ~/lent; exec "$0.real" "$@"')
+    box.spawn(["ssh-agent", "-D", "-a", str(agent)])
+    until(agent.exists)
+    config = box.home / ".ssh/config"
+    settings = f"IdentityAgent {agent}\nControlPath {master}\n"
+    forwarding = "" if lender == "inventory" else "ForwardAgent yes\n"
+    box.write(config, settings + forwarding + config.read_text())
+    flags = ["-A", "-o", "ForwardAgent=yes"] if lender == "inventory" else []
+    if lender == "shared connection":
+        box.spawn(["ssh", "-M", "atlas", "touch ~/open; cat"], stdin=subprocess.PIPE)
+        until((atlas.home / "open").exists)
+    assert box.run("ssh", *flags, "atlas", "echo $SSH_AUTH_SOCK").stdout.strip()
+
+    with closing(remote_host("atlas", [*flags, "atlas"], "holdshort", read_only=True)) as host:
+        host.queue(False)
+    assert (atlas.home / "lent").read_text() == "none\n"
+
+
+def test_the_link_lends_no_display_or_kerberos_ticket(box, sshd):
+    box.program("ssh", f'{SSH} -F none -G "$@" > ~/settings')
+    with (
+        closing(remote_host("a", ["-XYK", "a"], "holdshort", read_only=True)) as host,
+        pytest.raises(link.LinkDown),
+    ):
+        host.queue(False)
+    settings = (box.home / "settings").read_text().splitlines()
+    assert "forwardx11 no" in settings
+    assert "gssapidelegatecredentials yes" not in settings
 
 
 async def test_the_console_over_a_fleet(box, sshd, fleet, monkeypatch):
