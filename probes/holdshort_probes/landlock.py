@@ -1,10 +1,12 @@
 """Keeping programs out of some files and folders, with Linux's Landlock. It needs no privilege."""
 
 import ctypes
+import json
 import os
+import signal
 import struct
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,14 +23,19 @@ def is_available() -> bool:
     return sys.platform == "linux" and _syscall(_CREATE_RULESET, None, 0, _ASK_VERSION) >= 3
 
 
-def confine_thread(*, unreadable: Collection[Path], unwritable: Collection[Path], own: Path) -> None:
-    """For good, and with every program that it starts. `own` stays open to it, wherever that is."""
+def confinement(*, unreadable: Iterable[Path], unwritable: Iterable[Path], own: Path) -> list[str]:
+    """The words to put before a program's whole path. `own` stays open to it, wherever that is."""
+    rules = json.dumps([[*unreadable], [*unwritable], own], default=str)
+    return [sys.executable, "-IS", __file__, rules]
+
+
+def _confine(unreadable: Iterable[str], unwritable: Iterable[str], own: str) -> None:
     writing = _WRITE_FILE | _TRUNCATE | _CHANGE_FOLDER
     ruleset = _checked(_syscall(_CREATE_RULESET, struct.pack("Q", _READ_FILE | writing), 8, 0))
     try:
         for rights, closed in ((_READ_FILE, unreadable), (writing, unwritable)):
             resolved = {Path(os.path.realpath(path)) for path in closed}
-            for path in (own, *_all_but(resolved, Path("/"))):
+            for path in (Path(own), *_all_but(resolved, Path("/"))):
                 _allow(ruleset, path, rights)
         _checked(ctypes.CDLL(None, use_errno=True).prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0))
         _checked(_syscall(_RESTRICT_SELF, ruleset, 0))
@@ -69,3 +76,9 @@ def _checked(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), f"Landlock: {os.strerror(ctypes.get_errno())}")
     return result
+
+
+if __name__ == "__main__":
+    _confine(*json.loads(sys.argv[1]))
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that
+    os.execv(sys.argv[2], sys.argv[2:])

@@ -16,7 +16,7 @@ from holdshort.variables import GUARD_MARKER
 from holdshort_probes import landlock
 from holdshort_probes.git import GitError, config_variables
 from holdshort_probes.push_rule import HELPER_KEY, RULE_KEY
-from holdshort_probes.runner import Result, pool, run
+from holdshort_probes.runner import Result, run
 
 _KEPT_VARIABLES = (
     *("PATH", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ"),
@@ -43,22 +43,16 @@ def run_check(
     with TemporaryDirectory(prefix="holdshort-check-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder).resolve()
         tree = scratch / "checkout"
-
-        def confined() -> Result:
-            env = _environment(scratch)
-            env["PATH"] = relocated(env.get("PATH", os.defpath), push.clone, tree)
-            words = [relocated(word, push.clone, tree) for word in argv]
-            if landlock.is_available():
-                _confine(push, store, scratch, _programs(words, env, push.clone))
-            whole = [*_LEAVING_NOTHING_RUNNING, *words]
-            return run(whole, cwd=str(tree), env=env, stdout=output, stderr=output, deadline=deadline)
-
         try:
             check_out(Objects.of(store, push), commit, push.clone, tree)
-            with pool(1) as thread:  # confinement is for good, so it gets a thread that ends with it
-                return thread.submit(confined).result()
         except (GitError, OSError) as error:
-            return Result(None, "", f"could not be started: {error}")
+            return Result(None, "", f"could not be checked out: {error}")
+        env = _environment(scratch)
+        env["PATH"] = relocated(env.get("PATH", os.defpath), push.clone, tree)
+        words = [relocated(word, push.clone, tree) for word in argv]
+        confinement = _confinement(push, store, scratch, _programs(words, env, push.clone))
+        whole = [*confinement, *_LEAVING_NOTHING_RUNNING, *words]
+        return run(whole, cwd=str(tree), env=env, stdout=output, stderr=output, deadline=deadline)
 
 
 def _environment(scratch: Path) -> dict[str, str]:
@@ -85,14 +79,16 @@ def _programs(argv: Sequence[str], env: dict[str, str], clone: str) -> set[Path]
     return {Path(each) for path in named if os.path.isabs(path) for each in (path, os.path.realpath(path))}
 
 
-def _confine(push: Push, store: Store, scratch: Path, programs: set[Path]) -> None:
+def _confinement(push: Push, store: Store, scratch: Path, programs: set[Path]) -> list[str]:
+    if not landlock.is_available():
+        return []
     homes, clone = {Path.home()}, Path(push.clone)
     with suppress(KeyError):
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     homes.discard(Path("/"))
     logins = [*_logins(homes, programs), clone / ".git", *clone.glob(".env*")]
     destination = [Path(push.url)] if os.path.isabs(push.url) else []
-    landlock.confine_thread(
+    return landlock.confinement(
         unreadable=[store.folder, *logins],
         unwritable=[store.folder, clone, *homes, *destination],
         own=scratch,
