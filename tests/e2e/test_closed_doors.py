@@ -2,6 +2,9 @@
 
 import json
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +79,23 @@ def test_a_job_whose_workdir_is_closed(box, behind):
     workdir = box.write("work/a", "").parent
     key = box.profiles.job("writer", "publish", workdir=workdir)
     assert codes_by_row(behind(workdir, "status", "cron"), "cron")[key] == {"file.unreadable"}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_a_look_under_sudo_leaves_no_file_of_roots(box, owners_home):
+    remote, clone = box.site()
+    box.repos.advance(remote)
+    shutil.copytree(clone, owners_home / "site")
+    shutil.copytree(remote, owners_home / "site.git")
+    box.git(owners_home / "site", "remote", "set-url", "origin", owners_home / "site.git")
+    box.run("chown", "-R", "61000:61000", owners_home)
+    sudo = ("env", "-i", f"PATH={os.environ['PATH']}", f"HOME={owners_home}", "SUDO_UID=61000")
+    status = json.loads(box.run(*sudo, "holdshort", "--json", "status", "clones").stdout)
+    assert status.get("error", "").endswith("use sudo -H") or status["clones"][0]["behind"] == 1
+    assert {path.lstat().st_uid for path in owners_home.rglob("*")} == {61000}
+
+
+@pytest.fixture
+def owners_home():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own are closed to other accounts
+        yield Path(folder)

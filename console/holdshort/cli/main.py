@@ -10,6 +10,7 @@ from types import FrameType
 
 from holdshort.cli.output import complain, emit
 from holdshort.cli.parser import own_words, parse
+from holdshort.cli.sudo import become_owner_of_state
 from holdshort.errors import Refused
 from holdshort_probes.files import Unreadable
 from holdshort_probes.git import GitError
@@ -35,6 +36,7 @@ def main() -> int:
 def _run(argv: list[str]) -> int:
     try:
         args = parse(argv)
+        become_owner_of_state()
         module, _, function = args.subcommand.handler.partition(":")
         code: int = getattr(import_module(f"holdshort.cli.{module}"), function)(args)
     except BrokenPipeError:
