@@ -94,7 +94,7 @@ def test_each_way_of_not_answering_is_one_unknown_with_its_cause(box, sshd, flee
         "flood": ("exec yes", "junk without end"),
         "future": (r"""printf '\036holdshort {"hello": 99, "release": "9.0"}\n'; cat""", "speaks schema 99"),
         "garbled": (
-            r"""printf '\036holdshort {"hello": 1}\n'; read a; read a; printf '\036holdshort {"call": 0, "result": 7}\n'; cat""",
+            r"""printf '\036holdshort {"hello": 2}\n'; read a; read a; printf '\036holdshort {"call": 0, "result": 7}\n'; cat""",
             "not in our schema",
         ),
     }

@@ -21,6 +21,7 @@ from holdshort.store import guards, queue
 from holdshort.store.database import Store
 from holdshort.text import seconds
 from holdshort_probes.git import GitError
+from holdshort_probes.refusals import Refusals
 from holdshort_probes.remotes import refuses_login
 from holdshort_probes.runner import pool
 
@@ -59,7 +60,7 @@ def settle(config: Config, store: Store, refused_logins: set[str]) -> None:
     by_destination = defaultdict(list)
     for request in (*rejected, *requests):
         by_destination[request.action.url if isinstance(request.action, Push) else request.id].append(request)
-    glance = partial(_glance, store, refused_logins)
+    glance = partial(_glance, store, Refusals(), refused_logins)
 
     def settle_group(group: list[Request]) -> None:
         with suppress(GitError):
@@ -77,12 +78,13 @@ def settle(config: Config, store: Store, refused_logins: set[str]) -> None:
         reclaim(spent, store, kept_for)
 
 
-def _glance(store: Store, refused_logins: set[str], push: Push) -> Remote | None:
+def _glance(store: Store, refusals: Refusals, refused_logins: set[str], push: Push) -> Remote | None:
     if push.url in refused_logins:
         return None
     try:
         path, options = Objects.of(store, push).path, transport_of(push).options
-        return list_remote(path, push.url, deadline=GLANCE_DEADLINE, **options)
+        with refusals.asking(push.url, repr(options)):
+            return list_remote(path, push.url, deadline=GLANCE_DEADLINE, **options)
     except GitError as error:
         if refuses_login(str(error)):
             refused_logins.add(push.url)

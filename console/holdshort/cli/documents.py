@@ -76,7 +76,7 @@ def review_document(review: Review) -> JsonObject:
     }
     parts = {"checks": review.checks, "facts": dict(review.facts), "commits": commits, "files": review.files}
     return request_document(review.request) | {
-        "review": parts | {"diff": review.diff, "output": review.output}
+        "review": parts | {"diff": review.diff, "scripts": review.scripts, "output": review.output}
     }
 
 

@@ -97,8 +97,8 @@ class Session:
     def _park(self, refspecs: Sequence[str]) -> str:
         if ("dry-run", "true") in self._options:
             return "dry run: would be parked"
-        if not self._places.state.is_dir():
-            raise Refused(f"the state folder {self._places.state} is gone; tell the operator")
+        if not (store := Store(self._places.state)).exists:
+            raise Refused(f"the database {store.path} is gone; tell the operator")
         wishes = self._wishes(refspecs)
         options = [value for name, value in self._options if name == "push-option"]
         attempt = Attempt(
@@ -142,7 +142,8 @@ class Session:
 def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
     places = places_from(paths)
     if arguments[-1] == CANARY:
-        _tell("canary: reached" if places.state.is_dir() else f"the state folder {places.state} is gone")
+        store = Store(places.state)
+        _tell("canary: reached" if store.exists else f"the database {store.path} is gone")
         return 1
     secrets.learn_meanwhile(Hermes().learn_secrets)
     try:

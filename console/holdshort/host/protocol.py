@@ -8,7 +8,7 @@ from typing import Any, get_args, get_type_hints
 from holdshort.host.interface import Host
 
 MARK = b"\x1eholdshort "
-VERSION = 1
+VERSION = 2
 LONGEST_LINE = 256 * 2**20
 
 

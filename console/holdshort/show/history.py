@@ -11,6 +11,7 @@ _STYLES = {
     "failed": "fail",
     "bypassed": "fail",
     "forced": "warn",
+    "repointed": "warn",
     "vanished": "warn",
     "stale": "warn",
     "unknown": "unknown",

@@ -55,6 +55,8 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
+        if self.is_lost:
+            raise StoreError(self.path, _LOST)
         try:
             self._make_folder()
             with closing(sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
@@ -82,8 +84,6 @@ class Store:
         return path
 
     def _make_folder(self) -> None:
-        if self.is_lost:
-            raise StoreError(self.path, _LOST)
         if not current_scope().cancelled:  # a console that is closing must not bring a removed folder back
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 

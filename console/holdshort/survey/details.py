@@ -7,6 +7,7 @@ from pathlib import Path
 
 from holdshort.config.load import Config
 from holdshort.model.panels import PanelName, Section
+from holdshort.secrets import redact
 from holdshort.survey.hermes import Hermes
 from holdshort.survey.toolchain import Manifest, check_manifest, measure_manifest
 from holdshort.text import clock, how_long, short, tilde
@@ -76,7 +77,7 @@ def _job(key: str, hermes: Hermes) -> list[Section]:
     return [
         Section(f"Runs · last {len(latest)} of {len(runs):,}", (*_strip(runs), *map(_run, latest))),
         *([_tail("Last output, the end of", output)] if output else []),
-        Section("Prompt", tuple(job.prompt.splitlines())),
+        Section("Prompt", _lines(job.prompt)),
     ]
 
 
@@ -92,7 +93,12 @@ def _run(run: Run) -> str:
 
 
 def _tail(lead: str, path: Path) -> Section:
-    return Section(f"{lead} {tilde(path)}", tuple(read_tail(path, TAIL_LINES)))
+    return Section(f"{lead} {tilde(path)}", _lines("\n".join(read_tail(path, TAIL_LINES))))
+
+
+def _lines(text: str) -> tuple[str, ...]:
+    """Masked as a whole, since a private key spans lines."""
+    return tuple(redact(text).splitlines())
 
 
 def toolchain_sections(config: Config) -> tuple[Section, ...]:

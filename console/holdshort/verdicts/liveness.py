@@ -32,5 +32,5 @@ def hang_findings(gateway: Gateway, process: Process, now: float) -> Iterator[Fi
 def pause_finding(pause: Pause, now: float) -> Finding:
     scope = " for every profile" if pause.profile == "default" else ""
     reason = f": {pause.reason}" if pause.reason else ""
-    summary = f"on hold: hermes pause{scope} since {clock(pause.at, now)}{reason}"
+    summary = f"hermes pause{scope}, set {clock(pause.at, now)}{reason}"
     return finding("gateway.paused", summary, profile=pause.profile)
