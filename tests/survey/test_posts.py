@@ -85,6 +85,26 @@ def test_a_date_that_could_be_the_day_is_a_doubt_unless_the_author_is_another(ve
     assert verdict(dated(written).replace("writer", "ann")) == "no"
 
 
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        *((f"{key}: 2027-01-04", "yes") for key in ("publishedDate", "date_published", "published_on")),
+        ("created: 2027-01-04", 'its created "2027-01-04" may be its date'),
+        ("datum: 4 Jan 2027", 'its datum "4 Jan 2027" may be its date'),
+        ("date: 2026-12-20\npublishDate: 2027-01-04", 'its publishdate "2027-01-04" may be its date'),
+        *((f"date: 2026-12-20\n{key}: 2027-01-04", "no") for key in ("updatedDate", "lastmod", "event")),
+        ("title: Plans for 2027", "no"),
+    ],
+)
+def test_a_date_under_another_key(verdict, fields, expected):
+    assert verdict(CLEAN.replace("date: 2027-01-04", fields)) == expected
+
+
+@pytest.mark.parametrize("written", ["content/authors/writer.md", "'@writer'"])
+def test_an_authors_page_or_handle_is_a_doubt(verdict, written):
+    assert 'may mean "writer"' in verdict(CLEAN.replace("writer", written))
+
+
 FORMS = {
     "bom": CLEAN.encode("utf-8-sig"),
     "notepad": CLEAN.replace("\n", "\r\n").encode("utf-16"),

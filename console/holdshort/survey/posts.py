@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
+from itertools import chain
+from pathlib import PurePath
 
 from holdshort.errors import BadUsage
 from holdshort.survey.dates import YEAR, days_meant, numbers_allow, same_moment
@@ -15,7 +17,12 @@ from holdshort_probes.front_matter import front_matter, read_post
 from holdshort_probes.git import git
 
 _SINGULARS = {"authors": "author", "tags": "tag", "categories": "category"}
-_OTHER_DATE_KEYS = ("publishdate", "pubdate", "pubdatetime", "publishedat")
+_OTHER_DATE_KEYS = (
+    *("publishdate", "pubdate", "pubdatetime", "publishedat"),
+    *("publisheddate", "datepublished", "publishedon", "publicationdate"),
+)
+_OF_PUBLISHING = re.compile("pub|post|creat|date")
+_OF_A_LATER_EVENT = re.compile("update|mod|edit|review|expir|unpub")
 _DATE_KEYS = ("date", *_OTHER_DATE_KEYS)
 _ENDINGS_OF_DATED_KEYS = (*_DATE_KEYS, "published", "created", "updated", "modified", "lastmod")
 _DATE_IN_NAME = re.compile(YEAR.pattern + r"[-/]\d\d?[-/]\d\d?(?!\d)")
@@ -83,7 +90,19 @@ class Post:
         answers = {self._is_among(key, wanted, members) for members in self.given(key)}
         if len(answers) > 1:
             raise self._doubt(f"it gives {key} twice")
+        if True not in answers and _plain_key(key) == "date" and (day := wanted_day(key, wanted)):
+            self._doubt_other_dates(day, is_dated=bool(answers))
         return True in answers
+
+    def _doubt_other_dates(self, day: date, *, is_dated: bool) -> None:
+        """A site may date its posts by a key that we do not know, or prefer another to `date`."""
+        for key, given in self._fields.items():
+            if key == "date" or _OF_A_LATER_EVENT.search(key):
+                continue
+            if not is_dated or _OF_PUBLISHING.search(key):
+                for written in filter(YEAR.search, chain(*given)):
+                    if days_meant(_plain(written), day) == {day}:
+                        raise self._doubt(f'its {key} "{written}" may be its date')
 
     def _is_among(self, key: str, wanted: str, members: tuple[str, ...]) -> bool:
         if day := wanted_day(key, wanted):
@@ -95,6 +114,8 @@ class Post:
             return True
         if _plain_key(key) in ("tag", "category") and len(members) == 1:
             present |= set(written.split())  # Jekyll splits these at spaces, and the others do not
+        if _plain_key(key) == "author":
+            present |= {PurePath(name).stem.lstrip("@") for name in present}  # an author's page, or a handle
         if set(map(_loose, needed)) <= set(map(_loose, present)):
             raise self._doubt(f'its {key} "{written}" may mean "{wanted}"')
         if UNDECODED in written and set(map(_ascii, needed)) <= set(map(_ascii, present)):
