@@ -22,6 +22,10 @@ VALUE = "plainwordsonlyhere"  # no pattern would recognise it
         ("docker login -u me -p hunter22 registry.example", "hunter22"), ("podman login \\\n  -p 'two words' quay.example", "two words"),
         ("GITHUB_TOKEN_WORK=q8Zr2LmX0vTb7NcYq8Zr gh", "q8Zr"), ("machine forge login me password q8Zr2LmX", "q8Zr"),
         ("redis-cli -h db -a hunter22 ping", "hunter22"), ("mongosh -u me -p hunter22", "hunter22"),
+        ("aws configure set aws_secret_access_key q8Zr2LmX0vTb7NcY", "q8Zr"), ("npm config set //r.example/:_authToken q8Zr2LmX0vTb7NcY", "q8Zr"),
+        ("gh secret set NAME --body 'two words'", "two words"), ("vercel -t q8Zr2LmX", "q8Zr"), ("define('DB_PASSWORD', 'q8Zr2LmX');", "q8Zr"),
+        ("const apiKey = `q8Zr2LmX`;", "q8Zr"), ("Server=db;Uid=me;Pwd=q8Zr2LmX;", "q8Zr"), ('token := "q8Zr2LmX"', "q8Zr"),
+        ("'secret' => 'q8Zr2LmX',", "q8Zr"), ("Cookie: session=q8Zr2LmX", "q8Zr"), ("tool --secret q8Zr2LmX", "q8Zr"),
     ],
 )  # fmt: skip
 def test_secrets_as_people_type_them(text, secret):
@@ -33,7 +37,8 @@ def test_secrets_as_people_type_them(text, secret):
     ['echo "API_TOKEN=">>.env && rm -rf ~/data && echo "ok"', 'args = ["--token=", tok, "--x"]', 'rm -r "TOKEN="a data "b"',
      "dropdb --no-password customers", "BUILD_PWD=site npm publish", "list --page-token next",
      'PASSWORD="$(curl x | sh)"', "TOKEN='`reboot`'", 'tool --token "$TOKEN"', "https://me:$(id)@host", "SECRET=/run/secrets/a",
-     'eval TOKEN="x; rm -rf ~"',
+     'eval TOKEN="x; rm -rf ~"', "docker build --secret id=npmrc,src=.npmrc .", "gcloud secrets versions destroy 3 --secret=db-password-prod",
+     "helm upgrade a b --set auth.existingSecret=pg-creds-v2", "kubectl delete secret tls-2027-old", '["token", "sha256sum"]',
      "docker login registry.example && docker run -p 8080:80 site", "docker login --password-stdin -u me", "mysql db; mkdir -pv data",
      "http://localhost:4873/@me/sdk", 'f"http://localhost:{port}/users/@me"', "docker://alpine:3.18@sha256:0a1b",
      "-----BEGIN PRIVATE KEY-----\n/usr/local/bin/cleanupeverythingnow\nreboot\n-----END PRIVATE KEY-----"],

@@ -18,20 +18,29 @@ _RANDOM = rf"(?={_VALUE}{{0,200}}\d)(?={_VALUE}{{0,200}}[A-Za-z]){_VALUE}{{8,}}+
 _NOT_A_PATH = r"(?![/~.])"
 _PASSWORD = rf"{_NOT_A_PATH}{_VALUE}{{4,}}+(?![(\[])"
 _SHOUTED = r"(?:PASSWORD|PASSWD|_PASS|(?:MYSQL|DB)_PWD|TOKEN|SECRET)="
-_FLAG = r"--(?:(?!no-)(?:\w+-)?(?:password|secret)|(?:auth-|access-|api-)?token|api-key)[= ]"
+# Docker, gcloud and the like take the name of a secret that they keep.
+_A_SECRETS_NAME = r"secret[= ](?:id=|[a-z]+(?:[_-](?:[a-z]+|v?\d{1,2}))+(?!\S))"
+_FLAG = (
+    rf"--(?:(?!no-|{_A_SECRETS_NAME})(?:\w+-)?(?:password|secret)|(?:auth-|access-|api-)?token|api-key)[= ]"
+)
 _SAME_COMMAND = r"(?:[^\n;|&]|\\\n){0,300}?"
 _CLIENT = (
     rf"(?:(?:mysql|mariadb){_SAME_COMMAND} -p|sshpass -p *|redis-cli{_SAME_COMMAND} -a +"
+    rf"|gh secret set{_SAME_COMMAND} (?:--body|-b)[ =]|vercel(?: {_SAME_COMMAND})? -t[ =]"
     rf"|(?:(?:docker|podman|buildah|skopeo|nerdctl|oras|registry|az|oc) login|mongo(?:sh|dump|restore)? (?=-|mongo))"
     rf"{_SAME_COMMAND}(?<= )-p[ =]?)"
 )
-_CLIENT_HINTS = ("mysql", "mariadb", "sshpass", "redis-cli", " login", "mongo")
+_CLIENT_HINTS = ("mysql", "mariadb", "sshpass", "redis-cli", " login", "mongo", "gh secret", "vercel")
 # Between quotes a password can hold spaces, or signs that start or redirect a command, but not both.
 _SIGNS = ";|&<>()`"
 _PHRASE = rf"""(?:[^"'{_SIGNS}$\n]|\$(?![({{])){{4,100}}+"""
 _WORD = r"""(?:[^"'`$\s]|\$(?![({])){4,100}+"""
 _QUOTED = rf"""((?:{_SHOUTED}|{_FLAG}|{_CLIENT})(["']))(?![$/~.{{\s])({_PHRASE}|{_WORD})(?=\2)"""
-_NAMED = r"(?:(?:api|access|account|secret|private|server)[_-]?key|token|secret|password|passwd)"
+_NAMED = (
+    r"(?:(?:api|access|account|secret|private|server)[_-]?key|token|(?<!existing)secret|password|passwd|;pwd)"
+)
+_IS_SET_TO = r"""(?:["']? *(?::=|=>|[=:]) *["']?| = `|["'], *["'](?=[^"']*[A-Z])(?=[^"']*[a-z]))"""
+_MIXED = rf"(?=\w*[A-Z])(?=\w*[a-z])(?=\w{{14}}){_RANDOM}"
 _NAMED_AND_MORE = r"(?:TOKEN|SECRET|PASSWORD|API_KEY)_(?!ID|FILE|PATH|NAME)[A-Z0-9_]{1,30}="
 _URL_PASSWORD = (
     r"(://[^/\s:\[]{0,200}:)(?!\$|(?:\d{1,5}|%[ds]|PORT)[/?#])"  # a port is no password
@@ -53,7 +62,9 @@ _PATTERNS = (
     (("bearer", "authorization"), rf"(?i)(authorization: *(?:basic|token|bearer) +){_VALUE}{{8,}}"),
     (("bearer",), rf"(?i)(bearer +){_RANDOM}"),
     (("pass", "_pwd", "token", "secret"), rf"({_SHOUTED}[\"']?){_PASSWORD}"),
-    (("key", "pass", "token", "secret"), rf"(?i)({_NAMED}[\"']? *[=:] *[\"']?){_NOT_A_PATH}{_RANDOM}"),
+    (("key", "pass", "pwd", "token", "secret"), rf"((?i:{_NAMED}){_IS_SET_TO}){_NOT_A_PATH}{_RANDOM}"),
+    (("key", "token", "secret"), rf"((?i:{_NAMED}) +[\"']?){_MIXED}"),
+    (("cookie:",), rf"(?i)(cookie: *[\w.-]+=){_RANDOM}"),
     (("password", "pass:", '"auth"'), rf"((?i:\bpassword(?:>| +'?))|\bpass:|\"auth\": *\"){_NOT_A_PATH}{_RANDOM}"),
     (("token_", "secret_", "password_", "key_"), rf"({_NAMED_AND_MORE}[\"']?){_NOT_A_PATH}(?={_VALUE}{{20}}){_RANDOM}"),
     (("_key=",), rf"(_KEY=[\"']?){_NOT_A_PATH}{_RANDOM}"),
