@@ -56,6 +56,19 @@ def test_a_named_script_is_shown_and_an_edit_makes_it_stale(box, monkeypatch, ar
         box.host().approve(Approval(request.id, request.digest))
 
 
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [("make", "Makefile"), ("make -C ops all", "ops/Makefile"), ("npm run deploy", "package.json"),
+     ("python3 -m ops.deploy", "ops/deploy.py"), ("python3 -u -m ops", "ops/__main__.py"), ("docker compose up", "compose.yaml")],
+)  # fmt: skip
+def test_so_is_a_file_that_its_program_reads_unasked(box, command, file):
+    script = box.write(file, "reviewed")
+    request = park(box, *command.split())
+    assert box.host().review(request.id).scripts[f"~/{file}"] == "reviewed"
+    script.write_text("replaced")
+    assert state_of(box, request) == "stale"
+
+
 def test_the_review_masks_a_script_and_shows_no_other_file(box):
     box.write("deploy", "curl https://me:hunter22@127.0.0.1/\n")
     box.write("password", "bare-word")

@@ -96,7 +96,9 @@ def test_it_gets_copies_of_the_clones_dependencies(box, site, merge_with):
 @needs_landlock
 def test_whole_paths_reach_neither_the_clone_nor_a_saved_login(box, site, merge_with):
     _, clone = site
-    logins = [box.write(name, "a saved login") for name in (".ssh/key", ".netrc", ".tools/credentials.toml")]
+    box.git(box.home, "init", "-q", "src/other")
+    names = (".ssh/key", ".netrc", ".tools/credentials.toml", "ops/.env", "src/other/.env.local")
+    logins = [box.write(name, "a saved login") for name in names]
     tool = box.write(".tools/bin/build", "#!/bin/sh\necho built", 0o755)
     request = merge_with(f"""
         cat {" ".join(map(str, logins))} || true
@@ -106,7 +108,7 @@ def test_whole_paths_reach_neither_the_clone_nor_a_saved_login(box, site, merge_
     """)
     box.approve(request, env={"PATH": f"{tool.parent}:{box.env['PATH']}"})
     output = output_of(box, request)
-    assert output.count("Permission denied") == 5
+    assert output.count("Permission denied") == 7
     assert output.endswith("built")
     assert (clone / "README.md").exists()
 

@@ -14,6 +14,7 @@ from holdshort.model.requests import Push
 from holdshort.store.database import Store
 from holdshort.variables import GUARD_MARKER
 from holdshort_probes import landlock
+from holdshort_probes.discovery import discover
 from holdshort_probes.git import GitError, config_variables
 from holdshort_probes.push_rule import HELPER_KEY, RULE_KEY
 from holdshort_probes.runner import Result, run
@@ -86,7 +87,9 @@ def _confinement(push: Push, store: Store, scratch: Path, programs: set[Path]) -
     with suppress(KeyError):
         homes.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
     homes.discard(Path("/"))
-    logins = [*_logins(homes, programs), clone / ".git", *clone.glob(".env*")]
+    projects = {clone, *map(Path, discover(map(str, homes), ()).clones)}
+    logins = [*_logins(homes, programs), *(file for home in homes for file in home.glob("*/.env*"))]
+    logins += (file for project in projects for file in (project / ".git", *project.glob(".env*")))
     destination = [Path(push.url)] if os.path.isabs(push.url) else []
     return landlock.confinement(
         unreadable=[store.folder, *logins],

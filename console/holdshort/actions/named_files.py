@@ -7,7 +7,7 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 
 MOST_MATCHES = 1000  # of one pattern
 MOST_FOLDERS = 50
@@ -17,6 +17,14 @@ _INTERPRETER = re.compile(
 )
 _SCRIPT_NAME = re.compile(r"\.(sh|bash|zsh|py|[cm]?js|ts|rb|pl|php|lua|ps1|awk|sql|mk)$|/Makefile$")
 _NEVER_CODE = re.compile(r"\.log(\.\d+)?$|\.sw[op]$|(^|/)(nohup\.out$|\.DS_Store$|__pycache__/)")
+# What a program runs without being told its name.
+_IMPLIED: dict[str, tuple[str, ...]] = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
+    "rake": ("Rakefile",),
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json",)),
+    **dict.fromkeys(("compose", "docker-compose"), ("compose.y*ml", "docker-compose.y*ml")),
+}
 _WRITES_TO = (">", ">>", ">|", "&>", "&>>", ">&")
 _SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")  # an upgrade is no edit
 _KERNEL_FILES = ("/proc/", "/sys/", "/dev/")
@@ -25,7 +33,8 @@ _KERNEL_FILES = ("/proc/", "/sys/", "/dev/")
 def named_files(argv: Sequence[str], cwd: str) -> dict[str, bool]:
     """Each that exists, and whether it is a script. Any word may be one: guessing too many is harmless."""
     folders, found = [cwd], dict[str, bool]()
-    for word, is_interpreted in _words(argv):
+    words = list(_words(argv))
+    for word, is_interpreted in (*words, *_implied(words)):
         for path in _paths(word, folders):
             if os.path.isdir(path):  # later words may be relative to it, as after `cd` or `-C`
                 if path not in folders and len(folders) < MOST_FOLDERS and not glob.has_magic(word):
@@ -52,6 +61,16 @@ def _words(argv: Sequence[str]) -> Iterator[tuple[str, bool]]:
             yield from _words([each for each in inner if len(each) < len(word)])
         if not word.startswith("-") and word != "<":
             previous = word
+
+
+def _implied(words: Sequence[tuple[str, bool]]) -> Iterator[tuple[str, bool]]:
+    """They come last, so that a folder given with `-C` is searched too."""
+    for (before, _), (word, is_interpreted) in pairwise([("", False), *words]):
+        names = _IMPLIED.get(os.path.basename(word), ())
+        if before == "-m" and is_interpreted:
+            module = word.replace(".", "/")
+            names = (f"{module}.py", f"{module}/__init__.py", f"{module}/__main__.py")
+        yield from ((name, True) for name in names)
 
 
 def _split(text: str) -> list[str]:
