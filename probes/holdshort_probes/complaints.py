@@ -3,6 +3,7 @@
 import re
 
 LONGEST_REASON = 500
+NOT_ASKED = "not asked"  # what follows its colon was said of another repository
 
 _KNOWN_CAUSES = re.compile(
     r"connection (refused|timed out|reset)|no route to host|network is unreachable|could not resolve host\w*"
@@ -22,6 +23,8 @@ _FROM_A_FORGE = ("remote:", "error:")  # over ssh, its words come without `remot
 
 def short_reason(complaint: str) -> str:
     """The few words of a git error that say why."""
+    if complaint.startswith(NOT_ASKED):
+        return complaint.partition(": ")[0]
     first = next(iter(_statements(complaint.splitlines())), complaint.strip().partition("\n")[0])
     return _with_status(_known_cause(complaint) or first, complaint)
 

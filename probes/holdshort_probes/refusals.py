@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from holdshort_probes.complaints import NOT_ASKED
 from holdshort_probes.git import GitError
 from holdshort_probes.urls import server
 
@@ -39,7 +40,7 @@ class Refusals:
                 )
             if self._refused[key] >= OF_ONE_LOGIN or self._refused[host] >= OF_ONE_SERVER:
                 raise GitError(
-                    f"not asked, since {host} has just refused this login: {self._complaints[host]}"
+                    f"{NOT_ASKED}, since {host} has just refused a login: {self._complaints[host]}"
                 )
             self._asking[host] += 1
         complaint = ""

@@ -127,7 +127,9 @@ def behind_a_login(box, http_git):
 def test_a_dead_token_is_kept_and_tried_only_twice(box, http_git, behind_a_login):
     saved = behind_a_login(20, "revoked-token")
     before = saved.read_text()
-    assert {code for row in box.panel("clones").rows for code in codes(row)} == {"clone.login_refused"}
+    rows = box.panel("clones").rows
+    assert {code for row in rows for code in codes(row)} == {"clone.login_refused"}
+    assert sum("not asked, since" in row.summary for row in rows) >= 17
     assert http_git.refusals <= 6  # each try is one 401 without the login and one with it
     box.config('[pass.p]\nclone = "~/site0"\nbranches_free = ["new"]')
     box.cli("pass", "p")

@@ -53,7 +53,8 @@ def _findings(events: Sequence[Event], now: float) -> Iterator[Finding]:
         first, last = repointed[0], repointed[-1]
         set_back = same_address(last.subject, first.data["old"], last.data["new"])
         if not set_back:
-            yield finding("clone.address_changed", _noticed(last, now), path=quoted(last.subject))
+            path, address = quoted(last.subject), quoted(first.data["old"])
+            yield finding("clone.address_changed", _noticed(last, now), path=path, address=address)
 
 
 def _noticed(event: Event, now: float) -> str:
