@@ -30,6 +30,7 @@ class Agent:
         self.hermes.set_env("writer", DEPLOY_TOKEN="in-the-profile")
         self.id = self.hermes.job("writer", "publish", schedule="every 24h")
         self.key = f"writer/{self.id}"
+        self.served_by = "default" if release == "current" else "writer"
 
     def define(self, text=""):
         rules = (
@@ -50,7 +51,7 @@ class Agent:
             self.hermes("writer", "cron", "run", self.id)
         else:
             self.hermes.make_due("writer")
-            (gateway,) = self.hermes.start("writer")
+            (gateway,) = self.hermes.start(self.served_by)
             until(lambda: self.hermes.jobs("writer")[0]["last_run_at"] != job["last_run_at"], patience=90)
             until(lambda: not any(run.running for run in read_ledger(self.home).runs[self.id]))
             gateway.kill()
@@ -216,18 +217,24 @@ def test_with_only_a_gate_a_run_whose_script_was_deleted_can_do_nothing(box, age
     assert not (agent.clone / "post.md").exists()
 
 
-@ON_EACH_RELEASE
-@pytest.mark.parametrize("mode", ["auto", "profile", "real"])
+@pytest.mark.parametrize(
+    ("agent", "mode"),
+    [("0.19, gateway", "real"), ("current, gateway", "real"), ("current, gateway", "auto"),
+     ("current, gateway", "profile"), ("0.19, cron run", "real"), ("current, cron run", "real")],
+    indirect=["agent"],
+)  # fmt: skip
 def test_the_rehearsal_has_the_home_that_the_real_run_gets(box, agent, mode):
     agent.define('commands = {home = ["sh", "-c", "echo $HOME >> $0", "%s"]}' % (box.home / "homes"))
-    box.write(
-        agent.home / "config.yaml", agent.hermes.config.replace("home_mode: real", f"home_mode: {mode}")
-    )
+    config = agent.hermes.config.replace("home_mode: real", f"home_mode: {mode}")
+    box.write(box.profiles.home(agent.served_by) / "config.yaml", config)
     (agent.home / "home").mkdir(exist_ok=True)
     box.cli("guard", "job", "writer", agent.id, "--pass", "publish")
     agent.run(f"echo $HOME >> {box.home}/homes")
-    rehearsed, gates, agents = (box.home / "homes").read_text().split()
-    assert rehearsed == gates == agents
+    box.cli("guard")  # now that it is known which gateway serves the profile
+    _, gates, agents, rehearsed = (box.home / "homes").read_text().split()
+    assert gates == agents
+    if agent.mode == "gateway":  # `cron run` does not read home_mode
+        assert rehearsed == agents
 
 
 @ON_EACH_RELEASE

@@ -28,7 +28,6 @@ from holdshort.survey.toolchain import measure_manifest
 from holdshort.text import moment, shown
 from holdshort.variables import stating_job
 from holdshort_probes.cron import Job
-from holdshort_probes.job_home import home_for_jobs
 from holdshort_probes.runner import pool
 
 NOTIFY_AGAIN_AFTER = 6 * 3600
@@ -95,10 +94,6 @@ def _outcome(report: PassReport) -> Literal["clear", "partial", "idle", "blocked
 def _measure(
     job: Job, name: str, clone: str, hermes: Hermes, config: Config, store: Store
 ) -> tuple[PassReport, list[str]]:
-    if (home := hermes.home_of(job.profile)) and (settings := hermes.settings.get(job.profile)):
-        # Under `cron run`, Hermes reads home_mode only after the script, so ours may not be the agent's HOME.
-        real = {"HOME": os.getenv("HERMES_REAL_HOME") or str(config.places.home)}
-        os.environ["HOME"] = home_for_jobs(home.path, hermes.listing.root, settings, os.environ | real)
     caller = job_as_caller(job, hermes, os.environ)
     with pool(1) as thread:
         tools = thread.submit(lambda: list(_toolchain_lines(config, caller, clone)))

@@ -56,7 +56,9 @@ def job_environment(job: Job, hermes: Hermes) -> dict[str, str]:
     if home and settings:
         env |= settings.env
         env["HERMES_HOME"] = str(home.path)
-        env["HOME"] = home_for_jobs(home.path, hermes.listing.root, settings, env)
+        # A gateway applies its own home_mode to every profile that it serves.
+        gateways_settings = hermes.settings.get(gateway.profile, settings) if gateway else settings
+        env["HOME"] = home_for_jobs(home.path, hermes.listing.root, gateways_settings, env)
     return {name: value for name, value in env.items() if name not in _WITHHELD}
 
 
