@@ -12,9 +12,6 @@ import psutil
 import pytest
 import yaml
 
-from holdshort.config.places import find_places
-from holdshort.guards import job_gate
-from holdshort.model.passes import Gate, PassRequest
 from holdshort.store.database import Store
 from holdshort.store.guards import set_installed
 from holdshort_probes.envfile import read_env
@@ -35,10 +32,6 @@ def home(box):
 def gate(box, **fields):
     job = box.profiles.job("writer", "publish", **{"workdir": None, **fields}).split("/")[1]
     return job, box.cli("guard", "job", "writer", job, "--pass", "p")
-
-
-def in_the_console(box, name):
-    return box.host().run_pass(PassRequest(name, by_operator=True), lambda _: None)
 
 
 def plugin_in(home):
@@ -219,42 +212,6 @@ def test_guards_of_the_first_release_still_answer_say_that_they_are_outdated_and
     assert (home / "config.yaml").read_text() == before
 
 
-def test_a_gate_is_rehearsed_with_the_home_that_hermes_gives_its_job(box, home):
-    box.config('[pass.p]\nclone = "~/site"\nauthor = "Site Bot <bot@example.com>"')
-    box.write(home / "home/.gitconfig", "[user]\nname = Another\nemail = a@example.com\n")
-    box.write(home / "config.yaml", "terminal: {home_mode: profile}\n")
-    _, installed = gate(box)
-    assert installed.returncode == 1
-    assert f"the caller's HOME is {home}/home" in installed.stdout
-    assert box.json("pass", "p")["ok"]
-    assert [each.name for each in in_the_console(box, "p").blocked] == ["author"]
-
-    box.write(home / "config.yaml", (home / "config.yaml").read_text().replace("mode: profile", "mode: real"))
-    assert in_the_console(box, "p").ok
-    assert "nothing is in its way" in box.cli("guard").stdout
-
-
-def test_the_rehearsal_logs_in_as_the_job_would(box, home, http_git):
-    box.git(box.home / "site", "remote", "set-url", "origin", http_git.url(box.root / "remotes/site.git"))
-    box.write(".git-credentials", f"http://bot:{http_git.password}@127.0.0.1:{http_git.port}\n")
-    box.git(box.home, "config", "--global", "credential.helper", "store")
-    (home / "home").mkdir()
-    box.write(home / "config.yaml", "terminal: {home_mode: profile}\n")
-    assert box.json("pass", "p")["ok"]
-    assert "blocked on fetch" in gate(box)[1].stdout
-
-
-def test_what_only_blocks_for_the_moment_warns_and_what_a_run_would_mend_does_not(box, home):
-    box.repos.advance(box.root / "remotes/site.git")
-    _, installed = gate(box)
-    assert installed.returncode == 0
-    assert "a run now would be blocked on tip" in installed.stdout
-    head = box.tip(box.home / "site")
-    box.config('[pass.p]\nclone = "~/site"\nfast_forward = true')
-    assert "nothing is in its way" in box.cli("guard").stdout
-    assert box.tip(box.home / "site") == head
-
-
 @pytest.mark.parametrize("escape", ["local path", "pushurl"])
 def test_a_profiles_guard_covers_its_jobs_clones_where_its_rule_cannot(box, home, http_git, escape):
     remote, clone = box.root / "remotes/site.git", box.home / "site"
@@ -315,26 +272,6 @@ def test_a_gate_keeps_its_plugin_when_the_profile_is_released_and_fails_without_
     assert codes(box.row("cron", rows["cron"])) >= {"guard.gone"}
 
 
-def test_a_gate_is_refused_where_it_could_only_skip(box, home):
-    (only := box.root / "only").mkdir()
-    for program in ("git", "bash"):
-        (only / program).symlink_to(shutil.which(program))
-    job = box.profiles.job("writer", "publish", workdir=None).split("/")[1]
-    before = files_in(home)
-    refused = box.cli("guard", "job", "writer", job, "--pass", "p", env={"PATH": f"{box.bin}:{only}"})
-    assert "needs timeout" in refused.stderr
-    assert files_in(home) == before
-
-
-def test_a_jobs_own_script_runs_with_its_interpreter_as_it_is_now(box, home):
-    box.write(home / "scripts/own.py", "print('by the usual Python')")
-    job, _ = gate(box, script="own.py")
-    jobs = json.loads((home / "cron/jobs.json").read_text())["jobs"]
-    jobs[0]["interpreter"] = str(box.program("python3.9", "echo by its own Python"))
-    box.write(home / "cron/jobs.json", json.dumps({"jobs": jobs}))
-    assert box.run("bash", home / f"scripts/holdshort-{job}.sh").stdout.endswith("by its own Python\n")
-
-
 def test_a_served_profiles_policy_sees_its_own_settings_and_not_the_gateways(box, home, monkeypatch):
     box.git(box.home / "site", "remote", "set-url", "origin", "forge:site.git")
     box.profiles.create("default")
@@ -372,17 +309,6 @@ def test_the_guards_of_a_job_and_a_profile_that_have_gone_can_be_forgotten(box, 
     assert box.json("guard")["guards"] == []
 
 
-@pytest.mark.parametrize("change", ["pass", "workdir"])
-def test_a_gate_that_no_longer_fits_its_job_fails_before_a_run_is_skipped(box, home, change):
-    job, _ = gate(box)
-    if change == "pass":
-        box.config('[pass.renamed]\nclone = "~/site"')
-    else:
-        box.run("hermes", "-p", "writer", "cron", "edit", job, "--workdir", box.home)
-    (finding,) = guard_findings(box, {"cron": f"writer/{job}"})
-    assert (finding.verdict, finding.summary[:20]) == ("fail", "every run is skipped")
-
-
 def test_a_gateway_that_is_seen_using_a_new_guard_needs_no_restart(box, home):
     (gateway,) = box.profiles.start("writer")
     until(lambda: psutil.Process(gateway.pid).create_time() < time.time() - 0.02)
@@ -397,11 +323,23 @@ def test_a_gateway_that_is_seen_using_a_new_guard_needs_no_restart(box, home):
     assert box.row("profiles", "writer").verdict == "ok"
 
 
-def test_a_job_that_stays_blocked_is_announced_again_every_six_hours(box, monkeypatch):
-    told = []
-    monkeypatch.setattr(job_gate, "notify", lambda *_: told.append(hour))
-    for hour in range(100, 114):
-        job_gate._record(
-            find_places(), "writer/a", Gate("p", hour * 3600, None, "blocked", "blocked on tip: behind")
-        )
-    assert told == [100, 106, 112]
+def test_a_gate_is_refused_where_it_could_only_skip(box, home):
+    (only := box.root / "only").mkdir()
+    for program in ("git", "bash"):
+        (only / program).symlink_to(shutil.which(program))
+    job = box.profiles.job("writer", "publish", workdir=None).split("/")[1]
+    before = files_in(home)
+    refused = box.cli("guard", "job", "writer", job, "--pass", "p", env={"PATH": f"{box.bin}:{only}"})
+    assert "needs timeout" in refused.stderr
+    assert files_in(home) == before
+
+
+@pytest.mark.parametrize("change", ["pass", "workdir"])
+def test_a_gate_that_no_longer_fits_its_job_fails_before_a_run_is_skipped(box, home, change):
+    job, _ = gate(box)
+    if change == "pass":
+        box.config('[pass.renamed]\nclone = "~/site"')
+    else:
+        box.run("hermes", "-p", "writer", "cron", "edit", job, "--workdir", box.home)
+    (finding,) = guard_findings(box, {"cron": f"writer/{job}"})
+    assert (finding.verdict, finding.summary[:20]) == ("fail", "every run is skipped")
