@@ -283,7 +283,8 @@ def test_a_store_that_has_gone_under_guards_is_not_made_again_in_silence(box, go
 
     result = box.cli("queue")
     assert (result.returncode, "it has gone" in result.stderr) == (1, True)
-    assert box.snapshot().verdict == "unknown"
+    assert box.cli("status").returncode == 1
+    assert "sight" in guard or "its store has gone" in box.cli("status", f"{guard}s").stdout
     assert not (box.state / "holdshort.db").exists()
     assert "a new one is started" in box.cli("guard", *what).stderr
     assert box.cli("queue").returncode == 0

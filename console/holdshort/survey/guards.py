@@ -10,7 +10,7 @@ from holdshort.config.load import Config
 from holdshort.store import guards
 from holdshort.store.database import Store, StoreError
 from holdshort.survey.hermes import Hermes
-from holdshort.survey.installs import install_fault
+from holdshort.survey.installs import install_fault, store_fault
 from holdshort.text import some, tilde
 from holdshort.variables import STATED_PROFILE
 from holdshort.verdicts.guards import JobGuard, ProfileGuard
@@ -59,7 +59,7 @@ def job_guards(hermes: Hermes, store: Store, config: Config | None = None) -> di
                     name, fault = None, fault or f"every run is skipped: {misfit}"
                 found[job.key] = JobGuard(
                     pass_name=name,
-                    fault=fault,
+                    fault=fault or store_fault(store),
                     caveat=_awaits_restart(home, hermes, store),
                     installed_at=expected.get(job.key),
                     gate=gate,
@@ -79,7 +79,7 @@ def profile_guards(hermes: Hermes, store: Store) -> dict[str, ProfileGuard]:
         if home.name in expected or has_plugin or parks_pushes(settings.env):
             seen_at = modified(store.folder / "seen" / home.name) or 0
             found[home.name] = ProfileGuard(
-                fault=next(filter(None, _profile_faults(home, hermes, installs)), None),
+                fault=next(filter(None, _profile_faults(home, hermes, installs)), store_fault(store)),
                 caveat=_out_of_reach(home, hermes) or _awaits_restart(home, hermes, store),
                 seen_at=seen_at if seen_at >= _installed_at(home) else None,
             )

@@ -1,4 +1,4 @@
-"""Whether the install of Holdshort that a guard calls still works."""
+"""Whether the install of Holdshort that a guard calls, and its store, still work."""
 
 import os
 import sys
@@ -7,6 +7,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from glob import escape, glob
 
+from holdshort.store.database import Store
 from holdshort_probes.files import modified
 from holdshort_probes.runner import run
 
@@ -24,6 +25,10 @@ def install_fault(interpreter: str, recorded: Collection[str]) -> str | None:
         return f"it calls another install of Holdshort, {interpreter}"
     stamp = _stamp(interpreter)
     return None if ours and stamp == _AT_START else _tried(interpreter, stamp)
+
+
+def store_fault(store: Store) -> str | None:
+    return "its store has gone, with whatever was parked" if store.is_lost else None
 
 
 def _stamp(interpreter: str) -> tuple[object, ...]:

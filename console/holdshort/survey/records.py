@@ -6,7 +6,7 @@ from contextlib import suppress
 from holdshort.model.requests import UNSETTLED, Push
 from holdshort.store import guards, measurements, queue
 from holdshort.store.database import Store, StoreError
-from holdshort.survey.installs import install_fault
+from holdshort.survey.installs import install_fault, store_fault
 from holdshort.verdicts.clones import CloneRecords
 from holdshort_probes.clones import Clone
 from holdshort_probes.remotes import Reading
@@ -34,4 +34,4 @@ def clone_records(readings: Sequence[Reading], store: Store) -> CloneRecords:
             },
             guarded=frozenset(guards.installed(db, "clone")),
         )
-    return CloneRecords()
+    return CloneRecords(install_faults=dict.fromkeys(interpreters, store_fault(store)))
