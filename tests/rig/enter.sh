@@ -76,7 +76,7 @@ account)
     (clean_run setpriv --inh-caps -all --ambient-caps -all "$@")
     ;;
 *)
-    .venv-rig/bin/python -m compileall -q console probes themes # the account cannot write here
+    [ ! -w console ] || .venv-rig/bin/python -m compileall -q console probes themes # the account cannot write here
     isolated=(--pid --fork --kill-child --mount --mount-proc --net)
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"; [ -z "${cgroup:-}" ] || find "$cgroup" -depth -type d -exec rmdir {} +' EXIT

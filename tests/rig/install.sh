@@ -22,6 +22,10 @@ hermes_by_hash() { # VERSION
         hermes "$1" "$rig/wheel-$1"/*.whl
 }
 
+release() { # VERSION COMMIT
+    mkdir "$rig/holdshort-$1" && git archive "$2" console probes themes | tar -x -C "$rig/holdshort-$1"
+}
+
 python=${PYTHON:-python3}
 hermes_python=$python
 if command -v micromamba >/dev/null; then
@@ -42,6 +46,7 @@ fi
 
 once "$rig/hermes-0.19" hermes 0.19 hermes-agent==0.19.0
 once "$rig/hermes-0.22" hermes_by_hash 0.22
+once "$rig/holdshort-0.1.0" release 0.1.0 f61aca0 || echo "Without git's history, the upgrade is left out." >&2
 
 if ! [ .venv-rig/.installed -nt pyproject.toml -a .venv-rig/.installed -nt constraints.txt ]; then
     "$python" -m venv .venv-rig
