@@ -109,7 +109,8 @@ class Remotes:
         if listed.tip is None or listed.tip in (clone.head, upstream.tracking_tip) or clone.shallow:
             return listed
         cached = self.cache.of(clone.common_dir)
-        whole = ("rev-list", "--quiet", "--missing=allow-any", listed.tip, f"^{clone.head}")
+        tip = f"{listed.tip}^{{commit}}"  # from git 2.45, --missing would also forgive a bare id that is missing
+        whole = ("rev-list", "--quiet", "--missing=allow-any", tip, f"^{clone.head}")
         if cached and git(clone.path, *whole, objects=cached, env=offline()).ok:
             return replace(listed, objects=cached)
         try:
