@@ -121,6 +121,11 @@ def fact(report, name):
     return next(each for each in report["facts"] if each["name"] == name)
 
 
+def gate(box, **fields):
+    job = box.profiles.job("writer", "publish", **{"workdir": None, **fields}).split("/")[1]
+    return job, box.cli("guard", "job", "writer", job, "--pass", "p")
+
+
 def until(condition, patience=20):
     give_up = time.monotonic() + patience
     while not (value := condition()):

@@ -91,9 +91,8 @@ def _is_public(word: str, variables: Mapping[str, str]) -> bool:
 def _by_looks(name: str, value: str) -> Iterator[str]:
     if "://" in value:
         passwords = re.findall(r"://[^/\s:@]*:(?!\d{1,5}/)([^\s@]+)@", value)
-        yield from (
-            each for each in passwords if not is_word(each)
-        )  # such a one is masked only in its address
+        # A plain word is masked only in its address.
+        yield from (each for each in passwords if not is_word(each))
         if re.search(r"(?i)hook|dsn", name):  # an address that is its own login
             yield from filter(_looks_random, re.findall(r"(?<=/)[\w=-]+(?![\w.-])", value))
         yield from filter(_looks_random, re.findall(r"[?&][\w-]+=([^&\s]+)", value))

@@ -52,7 +52,7 @@ _UNSEEN = re.compile(
     r"^warning: could not open directory '(.*)': |^(?!warning: )(.*): Permission denied$", re.MULTILINE
 )
 _REMOTE_URL = re.compile(r"remote\.(.+)\.url")
-_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status --porcelain=v2`
+FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}  # in `git status --porcelain=v2`
 
 
 class Upstream(Confidential, frozen=True):
@@ -217,7 +217,7 @@ def _status(path: str, config: list[tuple[str, str]]) -> _Status:
             _, key, value = entry.split(" ", 2)
             headers[key] = value
         else:
-            changes.append(entry.split(" ", _FIELDS_BEFORE_PATH[entry[0]])[-1])
+            changes.append(entry.split(" ", FIELDS_BEFORE_PATH[entry[0]])[-1])
             if entry.startswith("1 .M N") and len(set(entry.split(" ")[3:6])) == 1:  # only its content
                 edited.append(changes[-1])
     changed = second_look(path, edited) if edited and no_filters else {}

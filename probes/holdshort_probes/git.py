@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from holdshort_probes.complaints import short_reason as short_reason
 from holdshort_probes.runner import Result, run
 
 # Set by git for its hooks and helpers; they would point our calls at the caller's repository.

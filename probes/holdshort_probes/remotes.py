@@ -173,10 +173,8 @@ def dropped_commits(clone: str, old_tip: str, new_tip: str, state: Path) -> bool
     """Only if that is certain: where the commits were not fetched, or history is cut off, nothing is claimed."""
     with suppress(GitError):
         objects = cached_objects(state, clone)
-        if (
-            git(clone, "merge-base", "--is-ancestor", old_tip, new_tip, objects=objects, env=offline()).code
-            == 1
-        ):
+        ancestry = git(clone, "merge-base", "--is-ancestor", old_tip, new_tip, objects=objects, env=offline())
+        if ancestry.code == 1:
             return git_output(clone, "rev-parse", "--is-shallow-repository") == "false"
     return False
 

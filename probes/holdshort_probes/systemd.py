@@ -1,7 +1,6 @@
 """Talking to systemd's managers."""
 
 import os
-import pwd
 import re
 import time
 from contextlib import suppress
@@ -25,12 +24,6 @@ def runtime_folder() -> str:
 def systemctl(*arguments: str, user: bool, deadline: float = 10) -> Result:
     argv = ["systemctl", *(["--user"] if user else []), "--no-ask-password", *arguments]
     return run(argv, env=os.environ | {"XDG_RUNTIME_DIR": runtime_folder()}, deadline=deadline)
-
-
-def account_name() -> str:
-    with suppress(KeyError):
-        return pwd.getpwuid(os.getuid()).pw_name
-    return str(os.getuid())
 
 
 def can_leave_our_unit() -> bool:

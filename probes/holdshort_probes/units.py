@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from holdshort_probes.systemd import account_name, runtime_folder
+from holdshort_probes.systemd import runtime_folder
+from holdshort_probes.toolchain import user_name
 from holdshort_probes.unit_files import Service, UnitFiles
 
 SYSTEM_UNITS = Path("/etc/systemd/system")
@@ -30,7 +31,7 @@ def read_units(root: Path) -> list[Unit]:
 
 
 def lingers() -> bool:
-    return os.path.exists(LINGER / account_name())
+    return os.path.exists(LINGER / user_name())
 
 
 def _user_files() -> UnitFiles:
@@ -38,7 +39,7 @@ def _user_files() -> UnitFiles:
     config = os.getenv("XDG_CONFIG_HOME") or f"{home}/.config"
     data = os.getenv("XDG_DATA_HOME") or f"{home}/.local/share"
     folders = [Path(base, "systemd/user") for base in (config, "/etc", runtime, data)]
-    specifiers = {"h": str(home), "u": account_name(), "U": str(os.getuid()), "t": runtime, "E": config}
+    specifiers = {"h": str(home), "u": user_name(), "U": str(os.getuid()), "t": runtime, "E": config}
     return UnitFiles(folders, specifiers)
 
 
@@ -61,7 +62,7 @@ def _home(name: str, service: Service, root: Path, user: bool) -> Path | None:
         return None
     inline = re.search(r"\bHERMES_HOME=(/\S+)", command)
     stated = inline[1] if inline else service.env.get("HERMES_HOME")
-    if not (stated or user or (service.account or "root") in (account_name(), str(os.getuid()))):
+    if not (stated or user or (service.account or "root") in (user_name(), str(os.getuid()))):
         return None  # it runs another account's Hermes
     home = Path(stated) if stated else root
     if profile := re.search(r" (?:-p |--profile[ =])([\w-]+)", command):

@@ -2,23 +2,11 @@
 
 import json
 
-import pytest
-
 from holdshort.config.places import find_places
 from holdshort.guards import job_gate
 from holdshort.model.passes import Gate, PassRequest
 
-
-@pytest.fixture
-def home(box):
-    box.site()
-    box.config('[toolchain]\ntools = []\n[pass.p]\nclone = "~/site"\n[pass.lax]\nclone = "~/site"')
-    return box.profiles.create("writer")
-
-
-def gate(box, **fields):
-    job = box.profiles.job("writer", "publish", **{"workdir": None, **fields}).split("/")[1]
-    return job, box.cli("guard", "job", "writer", job, "--pass", "p")
+from support import gate
 
 
 def in_the_console(box, name):

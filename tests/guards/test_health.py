@@ -17,21 +17,9 @@ from holdshort.store.guards import set_installed
 from holdshort_probes.envfile import read_env
 from holdshort_probes.guards import rule_variables
 
-from support import codes, fact, until
+from support import codes, fact, gate, until
 
 SKIP = '{"wakeAgent": false}\n'
-
-
-@pytest.fixture
-def home(box):
-    box.site()
-    box.config('[toolchain]\ntools = []\n[pass.p]\nclone = "~/site"\n[pass.lax]\nclone = "~/site"')
-    return box.profiles.create("writer")
-
-
-def gate(box, **fields):
-    job = box.profiles.job("writer", "publish", **{"workdir": None, **fields}).split("/")[1]
-    return job, box.cli("guard", "job", "writer", job, "--pass", "p")
 
 
 def plugin_in(home):

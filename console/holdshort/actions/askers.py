@@ -24,11 +24,6 @@ def operator_name() -> str:
     return f"{os.getenv('SUDO_USER') or user_name()}@{os.uname().nodename}"
 
 
-def inside_agent() -> bool:
-    """Also where that cannot be ruled out."""
-    return _why_not_an_operator() is not None
-
-
 def require_operator(*, read_only: bool) -> None:
     if read_only:
         raise Refused("refused: this is read-only mode")

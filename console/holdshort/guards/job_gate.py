@@ -38,10 +38,11 @@ def main(paths: Sequence[str], arguments: Sequence[str]) -> int:
     places = places_from(paths)
     root, profile, job_id, name, clone, *flags = arguments
     options = dict(zip(flags[::2], flags[1::2], strict=False))
-    if not Store(places.state).exists:
+    store = Store(places.state)
+    if not store.exists:
         raise SystemExit(f"the store in {places.state} is gone")
     os.environ["HERMES_HOME"] = root
-    hermes, store, key = Hermes(), Store(places.state), f"{profile}/{job_id}"
+    hermes, key = Hermes(), f"{profile}/{job_id}"
     job, home = hermes.job(key), hermes.home_of(profile)
     if (
         home

@@ -111,7 +111,7 @@ class Session:
             atomic=("atomic", "true") in self._options,
             presumed=self._unread is not None,
         )
-        parked = park_push(Store(self._places.state), attempt, current_asker())
+        parked = park_push(store, attempt, current_asker())
         request = parked.request
         _tell(word_to_agent(parked, "NOT PUSHED"))
         if self._unread:

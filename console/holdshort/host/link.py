@@ -15,7 +15,7 @@ import msgspec
 from holdshort.errors import BadUsage, Refused
 from holdshort.host.protocol import LONGEST_LINE, VERSION, frame, signatures, unframe
 from holdshort.model.wire import encode_exactly
-from holdshort_probes.git import short_reason
+from holdshort_probes.complaints import short_reason
 from holdshort_probes.runner import Conversation
 
 HELLO_DEADLINE = 15.0

@@ -16,9 +16,8 @@ from holdshort.store import log
 
 FAILURES_STAY = 86400  # how long a failed request stays among the open ones
 
-_REPORTED = (
-    "outside"  # stands in for a request, beside commits that are known to have landed without approval
-)
+# Stands in for a request, beside commits that are known to have landed without approval.
+_REPORTED = "outside"
 _JSON_COLUMNS = ("action", "asker", "note", "decided_by")
 
 

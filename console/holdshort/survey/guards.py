@@ -14,10 +14,11 @@ from holdshort.survey.installs import install_fault, store_fault
 from holdshort.text import some, tilde
 from holdshort.variables import STATED_PROFILE
 from holdshort.verdicts.guards import JobGuard, ProfileGuard
+from holdshort_probes.complaints import short_reason
 from holdshort_probes.cron import Job
 from holdshort_probes.discovery import discover
 from holdshort_probes.files import Unreadable, modified, read_bytes, read_text
-from holdshort_probes.git import GitError, config_in_effect, short_reason
+from holdshort_probes.git import GitError, config_in_effect
 from holdshort_probes.guards import (
     FORMAT,
     monitor_name,

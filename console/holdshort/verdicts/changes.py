@@ -125,9 +125,8 @@ def _standing(name: str, row: Row, old: Standing | None, seen_at: float, now: fl
     # What could not be seen stands as it did.
     last_seen = dict(old.values)
     if values.get("upstream") and not _same_upstream(row.id, old.values, values):
-        last_seen["remote_head"] = (
-            None  # it is another branch's tip, and the first answer must not be held against it
-        )
+        # It is another branch's tip, and the first answer must not be held against it.
+        last_seen["remote_head"] = None
     values = {key: last_seen.get(key) if value is None else value for key, value in values.items()}
     waiting = any(each.code in _FLEETING for each in row.findings)
     kept = {code: known for code, known in had.items() if waiting or not code.startswith(_BLIND)}

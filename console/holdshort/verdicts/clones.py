@@ -13,8 +13,8 @@ from holdshort.verdicts.guards import clone_guard_findings
 from holdshort.verdicts.shapes import CLONES, CloneFields
 from holdshort.verdicts.twins import ByRemote, twin_of
 from holdshort_probes.clones import Clone, NoClone, Upstream
+from holdshort_probes.complaints import short_reason
 from holdshort_probes.files import Problem
-from holdshort_probes.git import short_reason
 from holdshort_probes.hermes import Checkout
 from holdshort_probes.releases import RELEASES, Release
 from holdshort_probes.remotes import Answer, Reading
